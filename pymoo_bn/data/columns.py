@@ -1,0 +1,63 @@
+"""Finding a DataFrame's columns by name or position."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+
+from pymoo_bn.errors import DataError
+from pymoo_bn.support.checks import listed, suggest
+
+Column = str | int
+"""A column's name, or its position from 0 (negative from the end). A name wins."""
+
+Columns = Column | Iterable[Column]
+
+NAME_BY_POSITION = "x{}"
+"""What the columns of an array, or of a file without a header, are called."""
+
+
+def columns_by_name(data: Any) -> dict[str, pd.Series]:
+    """The columns of a DataFrame under their names as text."""
+    if not isinstance(data, pd.DataFrame):
+        raise DataError(
+            f"The data must be a pandas DataFrame, not {type(data).__name__}. "
+            "read_table(path) and load_dataset(name) return one."
+        )
+    require_distinct([str(name) for name in data.columns])
+    return {str(name): column for name, column in data.items()}
+
+
+def require_distinct(names: Sequence[str]) -> None:
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
+        raise DataError(f"Duplicate column names: {listed(repeated)}. Give each its own name.")
+
+
+def find_column(names: Sequence[str], column: Column, role: str) -> str:
+    if str(column) in names:
+        return str(column)
+    if isinstance(column, Integral) and -len(names) <= int(column) < len(names):
+        return names[int(column)]
+    raise DataError(f"There is no column {column!r} to use as {role}. {suggest(column, names)}")
+
+
+def find_columns(names: Sequence[str], columns: Columns | None, role: str) -> list[str]:
+    if columns is None:
+        return []
+    several = columns if isinstance(columns, Iterable) and not isinstance(columns, str) else None
+    wanted: Iterable[Any] = [columns] if several is None else several
+    return [find_column(names, column, role) for column in wanted]
+
+
+def declared_kinds(
+    names: Sequence[str], categorical: Columns | None, numeric: Columns | None
+) -> dict[str, str]:
+    """The kind of each column for which the user has chosen one."""
+    kinds = dict.fromkeys(find_columns(names, categorical, "categorical"), "categorical")
+    for name in find_columns(names, numeric, "numeric"):
+        if kinds.setdefault(name, "numeric") != "numeric":
+            raise DataError(f"Column {name!r} is declared both categorical and numeric.")
+    return kinds

@@ -1,0 +1,115 @@
+"""A file's cells as text, stored column by column."""
+
+import itertools
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pymoo_bn.data.table import MAX_COLUMNS
+from pymoo_bn.errors import FormatError, TooLargeError
+from pymoo_bn.support.arrays import Ints
+
+MAX_ROWS = 20_000_000
+MAX_TABLE_CELLS = 500_000_000
+_CELLS_PER_CHUNK = 200_000
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class TextColumn(NamedTuple):
+    """Row ``i`` holds ``texts[positions[i]]``, and came from ``lines[i]``."""
+
+    name: str
+    positions: Ints
+    texts: list[str]
+    lines: Ints
+
+    def where(self, text: str) -> str:
+        row = np.argmax(self.positions == self.texts.index(text))
+        return f"{text!r} in line {self.lines[row]}, column {self.name!r}"
+
+
+class Grid:
+    """Chunk by chunk, a column's distinct texts are one string: Python's cost 50 bytes each."""
+
+    def __init__(self, records: Iterable[Record], width: int) -> None:
+        require_shape(0, width)
+        self._chunks: list[list[tuple[Ints, str]]] = [[] for _ in range(width)]
+        lines, n_rows, records = [np.empty(0, dtype=np.int64)], 0, iter(records)
+        while chunk := list(itertools.islice(records, max(_CELLS_PER_CHUNK // width, 200))):
+            n_rows += len(chunk)
+            require_shape(n_rows, width)
+            lines.append(np.array([record.line for record in chunk]))
+            cells = np.array([record.cells for record in chunk], dtype=object)
+            for column, chunks in zip(cells.T, self._chunks, strict=True):
+                positions, texts = pd.factorize(column)
+                chunks.append((positions.astype(np.min_scalar_type(len(texts))), "\0".join(texts)))
+        self.lines = np.concatenate(lines)
+        if not n_rows:
+            raise FormatError("The table is empty: it has no rows of data.")
+
+    def marked_texts(self, index: int, size: int) -> list[str]:
+        """Up to ``size`` of a column's texts with a point or a comma in them."""
+        chunks = (joined for _, joined in self._chunks[index] if "." in joined or "," in joined)
+        texts = (text.strip() for joined in chunks for text in joined.split("\0"))
+        return list(itertools.islice((t for t in texts if "." in t or "," in t), size))
+
+    def is_blank(self, index: int) -> bool:
+        return not any(joined.replace("\0", "").strip() for _, joined in self._chunks[index])
+
+    def keep(self, indices: list[int]) -> None:
+        self._chunks = [self._chunks[index] for index in indices]
+
+    def column(self, index: int, name: str) -> TextColumn:
+        texts: list[str] = []
+        parts = []
+        for positions, joined in self._chunks[index]:
+            parts.append(positions.astype(np.intp) + len(texts))
+            texts += map(str.strip, unicodedata.normalize("NFC", joined).split("\0"))
+        merged, distinct = pd.factorize(np.array(texts, dtype=object))
+        return TextColumn(name, merged[np.concatenate(parts)], distinct.tolist(), self.lines)
+
+
+@dataclass
+class TextTable:
+    """What a text format says about its cells."""
+
+    names: list[str]
+    grid: Grid
+    has_header: bool = True
+    types: dict[str, str | list[str]] = field(default_factory=dict)
+    """Declared by the file: "numeric", "categorical", "ignored", or the list of values."""
+    target: str | None = None
+    gap_marks: Sequence[str] = ()
+    decimal: str | None = None
+    """The mark that the format prescribes."""
+    comma_is_decimal: bool = False
+    """How to read ``1,234`` when no other number tells."""
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def require_shape(n_rows: int, n_columns: int) -> None:
+    for count, limit, noun in (
+        (n_rows, MAX_ROWS, "rows"),
+        (n_columns, MAX_COLUMNS, "columns"),
+        (n_rows * n_columns, MAX_TABLE_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise TooLargeError(f"The table has more than the limit of {limit:,} {noun}.")
+
+
+def ragged(record: Record, width: int, advice: str = "") -> FormatError:
+    return FormatError(
+        f"Line {record.line} has {len(record.cells)} fields, but the table has {width} columns."
+        f"{advice}"
+    )

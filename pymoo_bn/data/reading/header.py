@@ -1,0 +1,211 @@
+"""Where a table starts among rows of text, and whether its first row names the columns."""
+
+import itertools
+import statistics
+from collections.abc import Iterator
+
+from pymoo_bn.data.columns import NAME_BY_POSITION
+from pymoo_bn.data.reading.grid import Grid, Record, TextTable, ragged, require_shape, tidy
+from pymoo_bn.data.reading.numbers import NO_NUMBER, is_number
+from pymoo_bn.data.reading.options import ReadOptions
+from pymoo_bn.errors import FormatError
+from pymoo_bn.support.checks import counted
+
+_SAMPLED_CELLS = 20_000
+_MOST_TITLE_ROWS = 50
+_RAGGED_ADVICE = " Quote values that hold the separator, or remove the line."
+
+
+def tabulate(records: Iterator[Record], options: ReadOptions, notes: list[str]) -> TextTable:
+    """Rows of text as a table, without title, blank rows and unnamed empty columns."""
+    records = itertools.dropwhile(lambda record: record.line <= (options.skip_rows or 0), records)
+    sample = _sample(records)
+    head = [record for record in sample if any(record.cells)]
+    if not head:
+        raise FormatError("The table is empty: it has no rows.")
+    start = _first_table_row(head) if options.skip_rows is None else 0
+    has_header = options.header
+    if has_header is None:
+        has_header = _starts_with_header(head[start:], options)
+    while not has_header and start and _could_be_data(head[start - 1], head[start]):
+        start -= 1
+    if has_header and options.skip_rows is None and _is_group_row(head[start:]):
+        start += 1
+    if start:
+        notes.append(f"{counted(start, 'title line')} skipped")
+    first, body = head[start], head[start + has_header :]
+
+    names = first.cells if has_header else [""] * len(first.cells)
+    if has_header and _has_row_names(first, body):
+        names = ["", *names]
+    notes.append(f"header in line {first.line}" if has_header else "no header")
+    data_line = first.line + has_header
+    if has_header and _is_second_heading(body):
+        notes.append(f"line {body[0].line} skipped as units")
+        data_line = body[0].line + 1
+    # Among rows to predict, one of bare separators is a row too, and gets its answer.
+    blank_width = len(names) if options.expected else None
+    rest: Iterator[Record] = (
+        record
+        for record in itertools.chain(sample, records)
+        if record.line >= data_line
+        and (len(record.cells) == blank_width or "".join(record.cells).strip())
+    )
+    if has_header:
+        rest = _without_repeated_header(rest, first, notes)
+    least = min(len(names), max(map(_extent, [Record(first.line, names), *head[start:]])))
+    grid = Grid(_of_width(rest, len(names), least), len(names))
+    # Without a header, an empty column inside the table keeps the others in their places.
+    kept = [
+        index
+        for index, name in enumerate(names)
+        if name or (not has_header and index < least) or not grid.is_blank(index)
+    ]
+    grid.keep(kept)
+    unnamed = "Unnamed: {}" if has_header else NAME_BY_POSITION
+    return TextTable([names[index] or unnamed.format(index) for index in kept], grid, has_header)
+
+
+def _sample(records: Iterator[Record]) -> list[Record]:
+    head, n_cells = [], 0
+    for line, cells in records:
+        require_shape(0, len(cells))
+        if not cells:
+            continue
+        head.append(Record(line, [tidy(cell) for cell in cells]))
+        n_cells += len(cells) * any(cells)
+        if n_cells > _SAMPLED_CELLS and len(head) > 20:
+            break
+    return head
+
+
+def _filled(record: Record) -> int:
+    return sum(map(bool, record.cells))
+
+
+def _extent(record: Record) -> int:
+    """The number of cells up to the last filled one."""
+    return max(index for index, cell in enumerate(record.cells, 1) if cell or index == 1)
+
+
+def _first_table_row(head: list[Record]) -> int:
+    """A title fills at most half a row, or is a narrower block set off by a blank line or ``#``."""
+    usual = statistics.median_high(map(_filled, head[len(head) // 3 :]))
+    start = 0
+    for index, record in enumerate(head[:-1][:_MOST_TITLE_ROWS]):
+        if _filled(record) >= usual:
+            break
+        is_set_off = head[index + 1].line > record.line + 1 or record.cells[0].startswith("#")
+        is_sparse = _filled(record) <= usual / 2 and index == start
+        if is_sparse or (is_set_off and _filled(record) < _filled(head[index + 1])):
+            start = index + 1
+    return start
+
+
+def _could_be_data(record: Record, following: Record) -> bool:
+    return len(record.cells) == len(following.cells) and (
+        _extent(record) > 1 or is_number(record.cells[0])
+    )
+
+
+def _columns(top: Record, body: list[Record]) -> Iterator[tuple[str, list[str], bool]]:
+    """Each column's top cell, the values below it, and whether those are mostly numbers."""
+    rows = [
+        row.cells for row in body if len(row.cells) >= len(top.cells) and row.cells != top.cells
+    ]
+    for cell, column in zip(top.cells, zip(*rows, strict=False), strict=False):
+        values = [value for value in column if value.lower() not in NO_NUMBER]
+        tried = values[:50]
+        yield cell, values, bool(tried) and sum(map(is_number, tried)) >= 0.75 * len(tried)
+
+
+def _is_word(cell: str) -> bool:
+    return cell.lower() not in NO_NUMBER and not is_number(cell)
+
+
+def _starts_with_header(head: list[Record], options: ReadOptions) -> bool:
+    top, *body = head
+    named = {name.casefold() for name in options.expected}
+    if (
+        2 * sum(cell.casefold() in named for cell in top.cells)
+        >= min(len(named), len(top.cells))
+        > 0
+    ):
+        return True
+    columns = list(_columns(top, body))
+    if any(numeric and _is_word(cell) and cell not in values for cell, values, numeric in columns):
+        return True
+    filled = [cell for cell in top.cells if cell]
+    if len(filled) > 2 and filled in ([str(i + k) for i in range(len(filled))] for k in (0, 1)):
+        return True
+    numbers = [cell for cell in filled if is_number(cell)]
+    has_repeats = len(set(filled)) < len(filled)
+    recurs = [
+        cell in values
+        for cell, values, numeric in columns
+        if not numeric and _is_word(cell) and len(set(values)) <= len(values) * 0.75
+    ]
+    if recurs and (all(recurs) or (has_repeats and 2 * sum(recurs) > len(recurs))):
+        return False
+    if not numbers:
+        return not options.expected
+    # Years can head columns; fractions, repeats and numbers that recur below do not.
+    could_be_names = not has_repeats and all(cell.isdigit() for cell in numbers)
+    is_new = not any(cell in values for cell, values, _ in columns)
+    return could_be_names and is_new and bool(recurs)
+
+
+def _is_second_heading(rows: list[Record]) -> bool:
+    """Whether the first row has words above numbers, and nothing that occurs in the data."""
+    columns = list(_columns(rows[0], rows[1:])) if len(rows) > 2 else []
+    return (
+        any(numeric and _is_word(cell) for cell, _, numeric in columns)
+        and not any(is_number(cell) or cell in values for cell, values, _ in columns)
+        and any(len(set(values)) < len(values) for _, values, _ in columns)
+    )
+
+
+def _is_group_row(rows: list[Record]) -> bool:
+    def n_names(record: Record) -> int:
+        return len(set(record.cells) - {""})
+
+    return len(rows) > 1 and n_names(rows[0]) < n_names(rows[1]) and _is_second_heading(rows[1:])
+
+
+def _has_row_names(header: Record, body: list[Record]) -> bool:
+    """R writes no name for its column of row names."""
+    return (
+        len(body) > 2
+        and all(len(row.cells) == len(header.cells) + 1 for row in body)
+        and any(row.cells[-1] for row in body)
+        and len({row.cells[0] for row in body}) == len(body)
+        and not any(is_number(row.cells[0]) and not row.cells[0].isdigit() for row in body)
+    )
+
+
+def _without_repeated_header(
+    records: Iterator[Record], header: Record, notes: list[str]
+) -> Iterator[Record]:
+    """Files that were joined end to end repeat their header."""
+    could_be_data = not any(map(_is_word, header.cells))
+    n_repeats = 0
+    for record in records:
+        is_same = record.cells[0].strip() == header.cells[0] and not could_be_data
+        if is_same and list(map(tidy, record.cells)) == header.cells:
+            n_repeats += 1
+        else:
+            yield record
+    if n_repeats:
+        notes.append(f"{counted(n_repeats, 'repeated header')} skipped")
+
+
+def _of_width(records: Iterator[Record], width: int, least: int) -> Iterator[Record]:
+    """Only empty cells past the last column may come and go."""
+    for record in records:
+        cells = record.cells
+        if len(cells) == width:
+            yield record
+        elif len(cells) < least or "".join(cells[width:]).strip():
+            raise ragged(record, least, _RAGGED_ADVICE)
+        else:
+            yield Record(record.line, (cells + [""] * width)[:width])

@@ -1,0 +1,59 @@
+"""Numbers as people write them: 1.5, 1,5, 1,234.5, 1.234,5, 1 234,5, 12%, $3."""
+
+import math
+import re
+import unicodedata
+
+import numpy as np
+
+from pymoo_bn.data.labels import GAP_WORDS, NUMBER
+from pymoo_bn.support.arrays import Floats
+
+_SPREADSHEET_ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+NO_NUMBER = frozenset(GAP_WORDS | _SPREADSHEET_ERRORS)
+"""Text, in lower case, that is a gap among numbers."""
+
+_UNIT = re.compile(r"^([+-]?)[$€£¥] ?|\s?[%$€£¥]$")
+_GROUPED = {
+    mark: re.compile(
+        rf"[+-]?[1-9]\d{{0,2}}(?P<group>[{group} '’])\d{{3}}((?P=group)\d{{3}})*([{mark}]\d+)?",
+        re.ASCII,
+    )
+    for mark, group in (".,", ",.")
+}
+# A leading zero, or more digits than a float holds, makes a code.
+_CODE = re.compile(r"0\d+|\d{17,}", re.ASCII)
+_NOT_PLAIN = re.compile(r"[^\d.eE+\-\0]", re.ASCII)
+
+
+def parse_number(text: str, decimal: str) -> float:
+    """The number, or NaN if the text is none with this decimal mark."""
+    text = _UNIT.sub(r"\1", unicodedata.normalize("NFKC", text).replace("−", "-"))
+    if grouped := _GROUPED[decimal].fullmatch(text):
+        text = text.replace(grouped["group"], "")
+    if decimal == ",":
+        text = text.translate(str.maketrans(",.", ".,"))
+    return float(text) if NUMBER.fullmatch(text) else math.nan
+
+
+def parse_numbers(texts: list[str], decimal: str) -> Floats:
+    if decimal == "." and not _NOT_PLAIN.search("\0".join(texts)):
+        try:
+            return np.array(texts, dtype=object).astype(float)
+        except ValueError:
+            pass
+    return np.array([parse_number(text, decimal) for text in texts], dtype=float)
+
+
+def is_number(text: str) -> bool:
+    return any(not math.isnan(parse_number(text, mark)) for mark in ".,")
+
+
+def is_code(text: str) -> bool:
+    return _CODE.fullmatch(text) is not None
+
+
+def evident_decimal(texts: list[str]) -> str | None:
+    """The mark under which more of the texts are numbers. ``1,234`` is one under both."""
+    point, comma = (sum(not math.isnan(parse_number(t, mark)) for t in texts) for mark in ".,")
+    return None if point == comma else "." if point > comma else ","

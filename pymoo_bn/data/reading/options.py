@@ -1,0 +1,40 @@
+"""What a user can say about a table file instead of leaving it to a guess."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from pymoo_bn.data.columns import Column, Columns
+from pymoo_bn.data.variable import Variable
+from pymoo_bn.errors import SettingError
+from pymoo_bn.support.checks import one_of, whole_number
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """See ``read_table``. ``None`` asks for a guess."""
+
+    target: Column | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    missing: Collection[str] = ()
+    categorical: Columns | None = None
+    numeric: Columns | None = None
+    sheet: Column | None = None
+    expected: Mapping[str, Variable | None] = field(default_factory=dict)
+    """A trained network's columns, which settle the header and the types of new rows."""
+    verbatim: Columns = ()
+    """Columns of new rows to keep as text, so that they can be copied to the output."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.header, bool | None):
+            raise SettingError(
+                f"header must be True or False, not {self.header!r}. To start at a later line, "
+                "set skip_rows."
+            )
+        if self.skip_rows is not None:
+            whole_number("skip_rows", self.skip_rows, 0)
+        if self.decimal is not None:
+            one_of("decimal mark", self.decimal, (".", ","))

@@ -1,0 +1,63 @@
+"""Training data as integer codes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pymoo_bn.data.variable import Variable
+from pymoo_bn.support.arrays import Floats, Ints
+
+MAX_COLUMNS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedTable:
+    """The rows that a network is trained on."""
+
+    variables: tuple[Variable, ...]
+    target: str
+    codes: Ints
+    """A row per variable, a column per case. Negative for a gap that is no state."""
+    weights: Floats
+    numbers: dict[str, Floats]
+    """The numeric columns before binning, also those that got no cut."""
+    left_out: dict[str, str]
+    """Why each other column is not a variable."""
+
+    @property
+    def names(self) -> list[str]:
+        return [variable.name for variable in self.variables]
+
+    @property
+    def attributes(self) -> list[str]:
+        return [name for name in self.names if name != self.target]
+
+    @property
+    def target_index(self) -> int:
+        return self.names.index(self.target)
+
+    @property
+    def sizes(self) -> Ints:
+        return np.array([variable.size for variable in self.variables], dtype=np.int64)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.weights)
+
+    @property
+    def n_columns(self) -> int:
+        """The paper's Att: all columns, the class included."""
+        return len(self.variables) + len(self.left_out)
+
+    def only(self, names: Collection[str], why_not: str) -> "EncodedTable":
+        wanted = set(names)
+        kept = [index for index, name in enumerate(self.names) if name in wanted]
+        if len(kept) == len(self.variables):
+            return self
+        return replace(
+            self,
+            variables=tuple(self.variables[index] for index in kept),
+            codes=self.codes[kept],
+            left_out=self.left_out | {name: why_not for name in self.names if name not in wanted},
+        )

@@ -1,0 +1,23 @@
+"""CSV that a spreadsheet shows as it is, and does not run."""
+
+import re
+from typing import IO, TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORMULA = re.compile(r"\s*([=@]|[+-](?!\d*\.?\d*([eE][+-]?\d+)?\Z))|[\t\r]")
+
+
+def write_csv(frame: "pd.DataFrame", file: IO[bytes], separator: str = ",") -> None:
+    """UTF-8, with an apostrophe before any text that would be taken for a formula."""
+    safe = frame.copy(deep=False)
+    for place, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind not in "biuf":
+            safe.isetitem(place, column.map(_as_text, na_action="ignore"))
+    header = [_as_text(str(name)) for name in frame.columns]
+    safe.to_csv(file, sep=separator, header=header, index=False, lineterminator="\n", mode="wb")
+
+
+def _as_text(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

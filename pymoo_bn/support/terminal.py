@@ -1,0 +1,28 @@
+"""Users' text made safe to show, and plain tables of it."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(value: object) -> str:
+    """Control characters become escapes, so that a label cannot steer a terminal or break XML."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(value))
+
+
+def text_table(rows: Sequence[Sequence[object]], n_left: int = 1) -> str:
+    """Aligned columns: the first ``n_left`` to the left, the others to the right."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for row in cells:
+        pads = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        padded = (c + pads[i] if i < n_left else pads[i] + c for i, c in enumerate(row))
+        lines.append("  ".join(padded).rstrip())
+    return "\n".join(lines)
+
+
+def _width(text: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
