@@ -1,0 +1,1 @@
+"""Structures, probability tables, counting and inference."""

@@ -1,0 +1,110 @@
+"""Naive Bayes, and its augmentation by a Chow-Liu tree (Friedman, Geiger and Goldszmidt 1997)."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from pymoo_bn.data.table import EncodedTable
+from pymoo_bn.errors import TooLargeError
+from pymoo_bn.network.layout import MAX_CELLS
+from pymoo_bn.network.structure import Edge, Structure
+from pymoo_bn.support.arrays import Floats, Ints
+from pymoo_bn.support.jit import jit
+
+MAX_PAIRED_ATTRIBUTES = 5_000
+# Weights that differ by rounding alone are ties, and column order settles them.
+TIE_DECIMALS = 12
+
+
+def naive_bayes(table: EncodedTable) -> Structure:
+    return augmented(table, ())
+
+
+def tan(table: EncodedTable) -> Structure:
+    """The tree of most conditional mutual information, rooted at the first attribute."""
+    return augmented_by_forest(table, conditional_mutual_information(table))
+
+
+def augmented(table: EncodedTable, edges: Iterable[Edge]) -> Structure:
+    """The class as a parent of every attribute, and ``edges`` among the attributes."""
+    class_edges = [(table.target, name) for name in table.attributes]
+    return Structure([*class_edges, *edges], table.names).in_order(table.names, table.target)
+
+
+def augmented_by_forest(table: EncodedTable, weights: Floats) -> Structure:
+    """The heaviest forest over the attributes, by Prim's method. A weight of -inf is no arc.
+
+    Each tree is rooted at its first attribute.
+    """
+    names, weights = table.attributes, np.round(weights, TIE_DECIMALS)
+    outside = np.arange(len(names))
+    heaviest, parent = np.full(len(names), -np.inf), np.full(len(names), -1)
+    while len(outside):
+        joining = outside[np.argmax(heaviest[outside])]
+        outside = outside[outside != joining]
+        closer = outside[weights[joining, outside] > heaviest[outside]]
+        heaviest[closer], parent[closer] = weights[joining, closer], joining
+    return augmented(table, [(names[p], names[c]) for c, p in enumerate(parent) if p >= 0])
+
+
+def conditional_mutual_information(table: EncodedTable) -> Floats:
+    """I(A; B | class) in nats for each pair of attributes, over the rows that have both."""
+    target, names = table.target_index, table.attributes
+    if len(names) > MAX_PAIRED_ATTRIBUTES:
+        raise TooLargeError(
+            f"The table has {len(names):,} attributes; the limit for comparing every pair is "
+            f"{MAX_PAIRED_ATTRIBUTES:,}. Use the structure 'nb', or fewer columns."
+        )
+    sizes, n_classes = np.delete(table.sizes, target), int(table.sizes[target])
+    widest = np.argsort(sizes)[-2:]
+    if n_classes * sizes[widest].prod() > MAX_CELLS:
+        raise TooLargeError(
+            f"A table that joins {names[widest[0]]!r}, {names[widest[1]]!r} and the class is past "
+            f"the limit of {MAX_CELLS:,} cells. Use the structure 'nb', or fewer states."
+        )
+    codes, classes = np.delete(table.codes, target, axis=0), table.codes[target]
+    return _pairwise_information(codes, sizes, classes, n_classes, table.weights)
+
+
+@jit
+def _pairwise_information(
+    codes: Ints, sizes: Ints, classes: Ints, n_classes: int, weights: Floats
+) -> Floats:
+    information = np.zeros((len(codes), len(codes)))
+    for a in range(len(codes)):
+        for b in range(a):
+            counts = np.zeros((n_classes, sizes[a], sizes[b]))
+            for row in range(len(weights)):
+                if codes[a, row] >= 0 and codes[b, row] >= 0:
+                    counts[classes[row], codes[a, row], codes[b, row]] += weights[row]
+            information[a, b] = information[b, a] = _information(counts)
+    return information
+
+
+@jit
+def _information(counts: Floats) -> float:
+    """With h(n) = n ln n: Σ h(N_cab) + Σ h(N_c) − Σ h(N_ca) − Σ h(N_cb), over the total."""
+    nats = total = 0.0
+    for by_class in counts:
+        in_class = 0.0
+        for a in range(by_class.shape[0]):
+            margin = 0.0
+            for b in range(by_class.shape[1]):
+                nats += _n_log_n(by_class[a, b])
+                margin += by_class[a, b]
+            nats -= _n_log_n(margin)
+            in_class += margin
+        for b in range(by_class.shape[1]):
+            margin = 0.0
+            for a in range(by_class.shape[0]):
+                margin += by_class[a, b]
+            nats -= _n_log_n(margin)
+        nats += _n_log_n(in_class)
+        total += in_class
+    return max(nats / total, 0.0) if total > 0 else 0.0
+
+
+@jit
+def _n_log_n(count: float) -> float:
+    return count * math.log(count) if count > 0 else 0.0

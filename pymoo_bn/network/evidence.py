@@ -1,0 +1,110 @@
+"""New rows as a trained network's codes, with an account of what it cannot place."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from pymoo_bn.data.columns import columns_by_name
+from pymoo_bn.data.labels import as_label
+from pymoo_bn.data.variable import CODE_TYPE, GAP, UNSEEN
+from pymoo_bn.errors import DataError
+from pymoo_bn.network.layout import Layout
+from pymoo_bn.support.arrays import Ints
+from pymoo_bn.support.checks import counted, listed
+from pymoo_bn.support.warn import warn
+
+
+@dataclass
+class Unknowns:
+    """The cells that are summed out, counted by column."""
+
+    gaps: Counter[str] = field(default_factory=Counter)
+    unseen: Counter[str] = field(default_factory=Counter)
+    absent: list[str] = field(default_factory=list)
+    example: str = ""
+
+    def add(self, other: "Unknowns") -> None:
+        self.gaps += other.gaps
+        self.unseen += other.unseen
+        self.absent = list(dict.fromkeys(self.absent + other.absent))
+        self.example = self.example or other.example
+
+    def report(self, strict: bool) -> None:
+        """One warning for all of them, or with ``strict`` an error."""
+        found = []
+        if self.gaps:
+            found.append(f"{counted(self.gaps.total(), 'gap')} in {listed(self.gaps)}")
+        if self.unseen:
+            amount = counted(self.unseen.total(), "unseen value")
+            found.append(f"{amount} in {listed(self.unseen)}, such as {self.example}")
+        if self.absent:
+            found.append(f"{counted(len(self.absent), 'absent column')}, {listed(self.absent)}")
+        if found and strict:
+            raise DataError(f"Strict mode refuses {'; '.join(found)}.")
+        if found:
+            warn(f"Summed out {'; '.join(found)}.")
+
+
+def encode_evidence(layout: Layout, data: pd.DataFrame) -> tuple[Ints, Unknowns]:
+    """The attributes' codes, negative where the network has no state for a cell."""
+    columns = matched_columns(layout.index, data)
+    codes = np.zeros((len(layout.variables), len(data)), dtype=CODE_TYPE)
+    unknowns = Unknowns()
+    for node, variable in enumerate(layout.variables):
+        name = variable.name
+        if node == layout.target:
+            continue
+        if name not in columns:
+            unknowns.absent.append(name)
+            codes[node] = GAP
+            continue
+        codes[node] = variable.encode(columns[name])
+        if codes[node].min(initial=0) >= 0:
+            continue
+        for counts, code in ((unknowns.gaps, GAP), (unknowns.unseen, UNSEEN)):
+            if count := int(np.count_nonzero(codes[node] == code)):
+                counts[name] = count
+        if name in unknowns.unseen and not unknowns.example:
+            value = as_label(columns[name].iloc[np.argmax(codes[node] == UNSEEN)])
+            unknowns.example = f"{value!r} in {name!r}"
+    if len(unknowns.absent) == len(layout.variables) - 1 > 0:
+        raise DataError(
+            f"The table has none of the network's columns. It has {listed(list(map(str, data)))}, "
+            f"and the network needs {listed(unknowns.absent)}."
+        )
+    return codes, unknowns
+
+
+def encode_classes(layout: Layout, data: pd.DataFrame) -> Ints:
+    """Each row's class, or ``GAP``."""
+    variable, columns = layout.variables[layout.target], matched_columns(layout.index, data)
+    if variable.name not in columns:
+        raise DataError(f"Scoring needs the class column {variable.name!r}, which the table lacks.")
+    column = columns[variable.name]
+    classes = variable.encode(column)
+    if (classes == UNSEEN).any():
+        strangers = column[classes == UNSEEN].drop_duplicates().tolist()
+        raise DataError(
+            f"The network knows the classes {listed(variable.states)}, but column "
+            f"{variable.name!r} holds {listed(strangers)}."
+        )
+    return classes
+
+
+def matched_columns(names: Collection[str], data: pd.DataFrame) -> dict[str, pd.Series]:
+    """The columns by name, and under each of ``names`` one that differs only in case or padding."""
+    columns = columns_by_name(data)
+    spare = [name for name in columns if name not in names]
+    lacking = [name for name in names if name not in columns]
+    for name in lacking if spare else ():
+        alike = [other for other in spare + lacking if _folded(other) == _folded(name)]
+        if len(alike) == 2 and alike[0] in columns:
+            columns[name] = columns[alike[0]]
+    return columns
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold()

@@ -1,0 +1,1 @@
+"""Network files. Each format is one module and one line in ``registry.py``."""

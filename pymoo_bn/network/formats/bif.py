@@ -1,0 +1,223 @@
+"""The text format BIF 0.15."""
+
+import itertools
+import math
+import re
+import unicodedata
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pymoo_bn.data.variable import Variable
+from pymoo_bn.errors import FormatError, TooLargeError
+from pymoo_bn.network.formats.parts import Parts, as_probabilities, checked_sizes, require_parents
+from pymoo_bn.network.formats.spelling import SpelledNode, read_back, spell_out
+from pymoo_bn.network.layout import MAX_CELLS
+from pymoo_bn.support.arrays import Floats
+from pymoo_bn.support.text import decode
+
+_KEYWORDS = {
+    "network",
+    "variable",
+    "probability",
+    "property",
+    "type",
+    "discrete",
+    "default",
+    "table",
+}
+_SPELLED_OUT = {"<=": "le_", ">=": "ge_", "<": "lt_", ">": "gt_", "+": "plus_", ", ": "_to_"}
+_TOKEN = re.compile(
+    r'(?P<skip>//[^\r\n]*|/\*.*?(?:\*/|\Z))|"(?P<quoted>[^"]*)"|(?P<mark>[{}()\[\];,|"])'
+    r'|(?P<word>(?:[^\s{}()\[\];,|"/]|/(?![/*]))+)',
+    re.S,
+)
+
+
+def write(parts: Parts) -> str:
+    nodes = spell_out(parts, _spell_name, _spell_state)
+    states = {node.name: node.states for node in nodes}
+    lines = ["network classifier {", "}"]
+    for node in nodes:
+        lines.append(f"variable {node.name} {{")
+        lines.append(f"  type discrete [ {len(node.states)} ] {{ {', '.join(node.states)} }};")
+        lines += [*(f'  property "{text}";' for text in node.properties), "}"]
+    for node in nodes:
+        given = f" | {', '.join(node.parents)}" if node.parents else ""
+        lines.append(f"probability ( {node.name}{given} ) {{")
+        configurations = itertools.product(*(states[parent] for parent in node.parents))
+        for labels, row in zip(configurations, node.table.tolist(), strict=True):
+            head = f"({', '.join(labels)})" if labels else "table"
+            lines.append(f"  {head} {', '.join(map(repr, row))};")
+        lines.append("}")
+    return "\n".join(lines) + "\n"
+
+
+def _spell_name(text: str) -> str:
+    """An identifier that the strictest reader, pyAgrum's, accepts."""
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]*", text):
+        text = unicodedata.normalize("NFKD", re.sub(r"(?<![A-Za-z0-9])-", "minus_", text))
+        for symbol, word in _SPELLED_OUT.items():
+            is_bin = symbol != ", " or text.startswith("(")
+            text = text.replace(symbol, word) if is_bin else text
+        text = re.sub(r"[^A-Za-z0-9]+", "_", text.encode("ascii", "ignore").decode()).strip("_")
+        text = text if text[:1].isalpha() else f"s_{text}"
+    return f"{text}_" if text in _KEYWORDS else text
+
+
+def _spell_state(text: str) -> str:
+    return text if re.fullmatch(r"0|[1-9][0-9]{0,8}", text) else _spell_name(text)
+
+
+@dataclass
+class _Block:
+    """One ``probability`` block."""
+
+    parents: list[str]
+    rows: list[tuple[int, list[str], Floats]] = field(default_factory=list)
+    table: Floats | None = None
+    default: Floats | None = None
+
+
+class _Tokens:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._matches = (match for match in _TOKEN.finditer(text) if match.lastgroup != "skip")
+        self._counted, self._line = 0, 1
+        self.next = next(self._matches, None)
+
+    @property
+    def line(self) -> int:
+        position = self.next.start() if self.next else len(self._text)
+        self._line += self._text.count("\n", self._counted, position)
+        self._counted = position
+        return self._line
+
+    def skip(self, expected: str) -> bool:
+        found = self.next is not None and self.next[0].lower() == expected
+        if found:
+            self.next = next(self._matches, None)
+        return found
+
+    def expect(self, expected: str) -> None:
+        if not self.skip(expected):
+            raise self.surprise(repr(expected))
+
+    def word(self, or_mark: bool = False) -> str:
+        if self.next is None or (self.next.lastgroup == "mark" and not or_mark):
+            raise self.surprise("a name or a number")
+        word, self.next = self.next[self.next.lastgroup or 0], next(self._matches, None)
+        return word
+
+    def words_until(self, end: str, or_marks: bool = False) -> list[str]:
+        words = []
+        while not self.skip(end):
+            if not (self.skip(",") or self.skip("|")):
+                words.append(self.word(or_marks))
+        return words
+
+    def surprise(self, wanted: str) -> FormatError:
+        found = repr(self.next[0][:40]) if self.next else "the end of the file"
+        return FormatError(f"Line {self.line} of the BIF should have {wanted}, not {found}.")
+
+
+def read(content: bytes, target: str | None) -> Parts:
+    tokens = _Tokens(decode(content)[0])
+    declared: list[tuple[str, list[str], list[str]]] = []
+    blocks: dict[str, _Block] = {}
+    while tokens.next:
+        if tokens.skip("network"):
+            tokens.words_until("{")
+            tokens.words_until("}", or_marks=True)
+        elif tokens.skip("variable"):
+            declared.append(_variable(tokens))
+        elif tokens.skip("probability"):
+            tokens.expect("(")
+            name = tokens.word()
+            if name in blocks:
+                raise FormatError(f"Line {tokens.line} has a second table for {name!r}.")
+            blocks[name] = _block(tokens, name)
+        else:
+            raise tokens.surprise("'variable' or 'probability'")
+
+    sizes = checked_sizes([Variable(name, tuple(states)) for name, states, _ in declared])
+    for name, block in blocks.items():
+        require_parents(name, block.parents, sizes)
+    if sum(math.prod(sizes[m] for m in (n, *b.parents)) for n, b in blocks.items()) > MAX_CELLS:
+        raise TooLargeError(f"The network has more than the limit of {MAX_CELLS:,} cells.")
+    places = {name: {state: i for i, state in enumerate(states)} for name, states, _ in declared}
+    nodes = []
+    for name, states, properties in declared:
+        if name not in blocks:
+            raise FormatError(f"There is no table for {name!r}. The file may be cut short.")
+        table = _table(name, blocks[name], places)
+        nodes.append(SpelledNode(name, states, blocks[name].parents, table, properties))
+    return read_back(nodes, target)
+
+
+def _variable(tokens: _Tokens) -> tuple[str, list[str], list[str]]:
+    name, states, properties = tokens.word(), [], []
+    tokens.expect("{")
+    while not tokens.skip("}"):
+        if tokens.skip("property"):
+            properties.append(" ".join(tokens.words_until(";", or_marks=True)))
+            continue
+        for expected in ("type", "discrete", "["):
+            tokens.expect(expected)
+        line, size = tokens.line, tokens.words_until("]")
+        tokens.expect("{")
+        states = tokens.words_until("}")
+        tokens.skip(";")
+        if size != [str(len(states))]:
+            raise FormatError(
+                f"Line {line} declares {' '.join(size)} states for {name!r}, and lists "
+                f"{len(states)}. Quote labels that hold spaces or commas."
+            )
+    return name, states, properties
+
+
+def _block(tokens: _Tokens, name: str) -> _Block:
+    block = _Block(tokens.words_until(")"))
+    tokens.expect("{")
+    while not tokens.skip("}"):
+        if tokens.skip("property"):
+            tokens.words_until(";", or_marks=True)
+        elif tokens.skip("table"):
+            block.table = as_probabilities(name, tokens.words_until(";"))
+        elif tokens.skip("default"):
+            block.default = as_probabilities(name, tokens.words_until(";"))
+        else:
+            tokens.expect("(")
+            line, labels = tokens.line, tokens.words_until(")")
+            block.rows.append((line, labels, as_probabilities(name, tokens.words_until(";"))))
+    return block
+
+
+def _table(name: str, block: _Block, places: dict[str, dict[str, int]]) -> Floats:
+    """Rows find their place by their labels. In a ``table`` line the node itself varies slowest."""
+    size = len(places[name])
+    table = np.full([*(len(places[parent]) for parent in block.parents), size], np.nan)
+    for given, wanted in ((block.default, size), (block.table, table.size)):
+        if given is not None and given.size != wanted:
+            raise FormatError(f"The table of {name!r} has {given.size} numbers for {wanted}.")
+    if block.default is not None:
+        table[...] = block.default
+    if block.table is not None:
+        table[...] = block.table.reshape(size, -1).T.reshape(table.shape)
+    seen = set()
+    for line, labels, row in block.rows:
+        at = tuple(
+            places[p].get(label, -1) for p, label in zip(block.parents, labels, strict=False)
+        )
+        if len(labels) != len(block.parents) or -1 in at or at in seen or row.size != size:
+            raise FormatError(
+                f"Line {line}: a row of {name!r} needs a new combination of states of "
+                f"{block.parents} and {size} numbers, not {labels} and {row.size}."
+            )
+        seen.add(at)
+        table[at] = row
+    if np.isnan(table).any():
+        first = np.argwhere(np.isnan(table))[0]
+        labels = [list(places[p])[i] for p, i in zip(block.parents, first, strict=False)]
+        raise FormatError(f"The table of {name!r} has no row for {labels}.")
+    return table

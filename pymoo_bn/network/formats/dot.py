@@ -1,0 +1,24 @@
+"""The graph alone, for Graphviz."""
+
+from pymoo_bn.network.formats.parts import Parts
+from pymoo_bn.support.terminal import printable
+
+
+def write(parts: Parts) -> str:
+    layout = parts.layout
+    lines = ["digraph classifier {", "  rankdir=LR;", "  node [shape=box, style=rounded];"]
+    for node, variable in enumerate(layout.variables):
+        style = ', style="rounded,bold"' if node == layout.target else ""
+        lines.append(f"  {_quoted(variable.name)} [label={_label(variable.name)}{style}];")
+    for parent, child in layout.structure.edges:
+        style = " [color=gray]" if layout.index[parent] == layout.target else ""
+        lines.append(f"  {_quoted(parent)} -> {_quoted(child)}{style};")
+    return "\n".join([*lines, "}\n"])
+
+
+def _quoted(text: str) -> str:
+    return '"' + printable(text).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _label(text: str) -> str:
+    return _quoted(text.replace("&", "&amp;"))  # Graphviz expands entities in any label

@@ -1,0 +1,129 @@
+"""What every reader produces and every writer takes, and the checks between them."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pymoo_bn.data.table import MAX_COLUMNS
+from pymoo_bn.data.variable import MAX_STATES, Variable
+from pymoo_bn.errors import FormatError, TooLargeError
+from pymoo_bn.network.layout import Layout
+from pymoo_bn.network.structure import Structure
+from pymoo_bn.network.training import Training
+from pymoo_bn.support.arrays import Floats
+from pymoo_bn.support.checks import listed, suggest
+
+# Published networks print as few as two decimals.
+_ROUNDING_OF_A_ROW = 0.021
+_EXACT_ROW = 1e-11
+
+
+class Parts(NamedTuple):
+    layout: Layout
+    cells: Floats
+    left_out: dict[str, str]
+    training: Training | None
+
+
+class Node(NamedTuple):
+    """A variable and its table, with the parents in the file's order and the last fastest."""
+
+    variable: Variable
+    parents: Sequence[str]
+    table: Floats
+
+
+def nodes_of(parts: Parts) -> list[Node]:
+    layout = parts.layout
+    return [
+        Node(
+            variable,
+            layout.structure.parents(variable.name),
+            layout.table(parts.cells, node).reshape(-1, variable.size),
+        )
+        for node, variable in enumerate(layout.variables)
+    ]
+
+
+def assemble(nodes: Sequence[Node], target: str | None) -> Parts:
+    """Check a file's nodes, and lay their tables out."""
+    variables = [node.variable for node in nodes]
+    sizes = checked_sizes(variables)
+    for variable, parents, _ in nodes:
+        require_parents(variable.name, parents, sizes)
+    structure = Structure(((p, n.variable.name) for n in nodes for p in n.parents), sizes)
+    target = _likely_class(structure) if target is None else str(target)
+    if target not in sizes:
+        raise FormatError(f"There is no node {target!r} to be the class. {suggest(target, sizes)}")
+    layout = Layout(variables, structure, target)
+    tables = []
+    for variable, parents, table in nodes:
+        shape = [sizes[name] for name in (*parents, variable.name)]
+        rows = _checked_rows(variable.name, table, shape)
+        order = [list(parents).index(name) for name in layout.structure.parents(variable.name)]
+        tables.append(rows.reshape(shape).transpose(*order, len(parents)).ravel())
+    return Parts(layout, np.concatenate(tables), {}, None)
+
+
+def checked_sizes(variables: Sequence[Variable]) -> dict[str, int]:
+    if not variables:
+        raise FormatError("The file has no variables.")
+    if len(variables) > MAX_COLUMNS:
+        raise TooLargeError(f"The network has more than the limit of {MAX_COLUMNS:,} nodes.")
+    _require_distinct("The file declares the variable", [variable.name for variable in variables])
+    for variable in variables:
+        if variable.size > MAX_STATES:
+            raise TooLargeError(f"{variable.name!r} has more than {MAX_STATES:,} states.")
+        if variable.size == 0:
+            raise FormatError(f"{variable.name!r} has no states.")
+        _require_distinct(f"{variable.name!r} has the state", variable.states)
+    return {variable.name: variable.size for variable in variables}
+
+
+def require_parents(name: str, parents: Sequence[str], sizes: dict[str, int]) -> None:
+    _require_distinct(f"{name!r} has the parent", parents)
+    for member in (*parents, name):
+        if member not in sizes:
+            raise FormatError(f"The table of {name!r} names {member!r}, which is not a variable.")
+    if len(parents) > 30:  # the most axes that NumPy 1 allows, and far past any real table
+        raise TooLargeError(f"{name!r} has {len(parents)} parents; the limit is 30.")
+
+
+def as_probabilities(name: str, texts: Sequence[str]) -> Floats:
+    try:
+        return np.array([float(text) for text in texts])
+    except ValueError as error:
+        raise FormatError(f"The table of {name!r} holds more than numbers: {error}.") from None
+
+
+def _checked_rows(name: str, table: Floats, shape: list[int]) -> Floats:
+    if table.size != math.prod(shape):
+        raise FormatError(
+            f"The table of {name!r} has {table.size:,} numbers, and needs {math.prod(shape):,}."
+        )
+    rows = table.reshape(-1, shape[-1])
+    in_range = (rows >= 0) & (rows <= 1 + _ROUNDING_OF_A_ROW)
+    sums: Floats = np.where(in_range, rows, np.nan).sum(axis=1).reshape(-1, 1)
+    is_valid = np.abs(sums - 1) <= _ROUNDING_OF_A_ROW
+    if not is_valid.all():
+        row = int(np.argmin(is_valid))
+        raise FormatError(
+            f"Row {row + 1} of the table of {name!r} is not probabilities that sum to 1: "
+            f"{listed(rows[row].tolist())}."
+        )
+    return rows / np.where(np.abs(sums - 1) > _EXACT_ROW, sums, 1)
+
+
+def _require_distinct(subject: str, names: Sequence[object]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise FormatError(f"{subject} {name!r} twice.")
+
+
+def _likely_class(structure: Structure) -> str:
+    n_children = Counter(parent for parent, _ in structure.edges)
+    nodes = structure.nodes
+    return next((node for node in nodes if n_children[node] == len(nodes) - 1), nodes[-1])

@@ -1,0 +1,90 @@
+"""Names as an exchange format allows them, and the note that brings the originals back.
+
+BIF and XMLBIF know only text labels. A ``property`` that other tools pass over keeps the rest:
+label types, cuts, the gap state, the class, and names that had to change.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from pymoo_bn.data.variable import Variable
+from pymoo_bn.errors import FormatError
+from pymoo_bn.network.formats.native import describe_variable, parse_json, variable_from
+from pymoo_bn.network.formats.parts import Node, Parts, assemble, nodes_of
+from pymoo_bn.support.arrays import Floats
+
+Speller = Callable[[str], str]
+
+_NOTE_KEY = "pymoo_bn_1"  # the number is the note's format version
+
+
+class SpelledNode(NamedTuple):
+    """A node as it stands in a file."""
+
+    name: str
+    states: list[str]
+    parents: Sequence[str]
+    table: Floats
+    properties: list[str]
+
+
+def spell_out(parts: Parts, spell_name: Speller, spell_state: Speller) -> list[SpelledNode]:
+    layout = parts.layout
+    names = dict(zip(layout.index, _distinct(layout.index, spell_name), strict=True))
+    spelled = []
+    for node, (variable, parents, table) in enumerate(nodes_of(parts)):
+        name, states = names[variable.name], _distinct(map(str, variable.states), spell_state)
+        is_class = node == layout.target
+        properties = []
+        if is_class or variable != Variable(name, tuple(states)):
+            note = describe_variable(variable) | {"class": is_class, "spelled": [name, *states]}
+            text = quote(json.dumps(note, separators=(",", ":")), safe="")
+            properties.append(f"{_NOTE_KEY} = {text}")
+        spelled.append(SpelledNode(name, states, [names[p] for p in parents], table, properties))
+    return spelled
+
+
+def read_back(spelled: Sequence[SpelledNode], target: str | None) -> Parts:
+    variables, noted_class = [], None
+    for node in spelled:
+        note = _note(node)
+        variable = variable_from(note) if note else Variable(node.name, tuple(node.states))
+        if variable.size != len(node.states):
+            raise FormatError(f"The property {_NOTE_KEY} of {node.name!r} is damaged.")
+        variables.append(variable)
+        noted_class = variable.name if note.get("class") else noted_class
+    names = {node.name: variable.name for node, variable in zip(spelled, variables, strict=True)}
+    nodes = [
+        Node(variable, [names.get(parent, parent) for parent in node.parents], node.table)
+        for node, variable in zip(spelled, variables, strict=True)
+    ]
+    return assemble(nodes, noted_class if target is None else target)
+
+
+def _note(node: SpelledNode) -> dict:
+    """Our note, unless another tool has since renamed or reordered what it describes."""
+    for text in node.properties:
+        key, _, value = text.strip(' "').partition("=")
+        if key.strip() == _NOTE_KEY:
+            note = parse_json(unquote(value.strip(' "')))
+            if isinstance(note, dict) and note.get("spelled") == [node.name, *node.states]:
+                return note
+    return {}
+
+
+def _distinct(texts: Iterable[str], spell: Speller) -> list[str]:
+    """Texts that need no change keep their spelling; the others make way."""
+    originals = list(texts)
+    taken = {text for text in originals if spell(text) == text}
+    spelled = []
+    for text in originals:
+        candidate = base = spell(text)
+        number = 1
+        while base != text and candidate in taken:
+            number += 1
+            candidate = spell(f"{base}_{number}")
+        taken.add(candidate)
+        spelled.append(candidate)
+    return spelled

@@ -1,0 +1,104 @@
+"""Where each cell of each probability table lies in one flat vector."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pymoo_bn.data.variable import Variable
+from pymoo_bn.errors import TooLargeError
+from pymoo_bn.network.structure import Structure
+from pymoo_bn.support.arrays import Floats, Ints
+from pymoo_bn.support.checks import counted
+
+MAX_CELLS = 50_000_000
+FLOOR = 1e-30
+"""What a cell of 0 counts as, so that no row is impossible in every class."""
+
+
+class Families(NamedTuple):
+    """A layout as plain arrays, for compiled code.
+
+    Node ``v``'s family is ``members[starts[v]:starts[v + 1]]``, itself last. A case's cell is
+    ``offsets[v]`` plus each member's state times its entry in ``strides``.
+    """
+
+    starts: Ints
+    members: Ints
+    strides: Ints
+    offsets: Ints
+    sizes: Ints
+
+
+class Layout:
+    """The tables end to end, in the order of the variables.
+
+    A table has a row per configuration of the parents. Parents go in the order of the variables,
+    but the class comes last, and the last parent varies fastest.
+    """
+
+    def __init__(self, variables: Sequence[Variable], structure: Structure, target: str) -> None:
+        self.variables = tuple(variables)
+        self.index = {variable.name: node for node, variable in enumerate(variables)}
+        self.target = self.index[target]
+        self.structure = structure.in_order(list(self.index), target)
+        self.parents = [
+            tuple(self.index[parent] for parent in self.structure.parents(name))
+            for name in self.index
+        ]
+        self.shapes = [
+            tuple(variables[member].size for member in (*parents, node))
+            for node, parents in enumerate(self.parents)
+        ]
+        self.table_sizes = [math.prod(shape) for shape in self.shapes]
+        self.n_cells = sum(self.table_sizes)
+        if self.n_cells > MAX_CELLS:
+            raise TooLargeError(
+                f"The network is too large: the limit is {MAX_CELLS:,} cells. "
+                f"{self.describe_largest()} Give it fewer parents or fewer states."
+            )
+        self.offsets = np.cumsum([0, *self.table_sizes])
+
+    @property
+    def n_free_parameters(self) -> int:
+        return sum(math.prod(shape[:-1]) * (shape[-1] - 1) for shape in self.shapes)
+
+    @cached_property
+    def row_starts(self) -> Ints:
+        """The first cell of every table row, and then the number of cells."""
+        starts = [
+            np.arange(self.offsets[node], self.offsets[node + 1], shape[-1])
+            for node, shape in enumerate(self.shapes)
+        ]
+        return np.concatenate([*starts, self.offsets[-1:]])
+
+    @cached_property
+    def families(self) -> Families:
+        members = [member for node in range(len(self.shapes)) for member in self.family(node)]
+        strides = [stride for node in range(len(self.shapes)) for stride in self.strides(node)]
+        starts = np.cumsum([0, *map(len, self.shapes)])
+        sizes = [variable.size for variable in self.variables]
+        arrays = (starts, members, strides, self.offsets, sizes)
+        return Families(*(np.array(array, dtype=np.int64) for array in arrays))
+
+    def family(self, node: int) -> tuple[int, ...]:
+        return (*self.parents[node], node)
+
+    def strides(self, node: int) -> list[int]:
+        shape = self.shapes[node]
+        return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+    def table(self, cells: Floats, node: int) -> Floats:
+        """A view of one node's cells, with an axis per member of its family."""
+        return cells[self.offsets[node] : self.offsets[node + 1]].reshape(self.shapes[node])
+
+    def describe_largest(self) -> str:
+        size = max(self.table_sizes)
+        node = self.table_sizes.index(size)
+        cells = f"{size:,}" if size < 10**15 else f"about 1e{math.log10(size):.0f}"
+        return (
+            f"The largest table is that of node {self.variables[node].name!r}, with "
+            f"{counted(len(self.parents[node]), 'parent')} and {cells} cells."
+        )

@@ -1,0 +1,83 @@
+"""A directed acyclic graph over column names."""
+
+from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from pymoo_bn.errors import StructureError
+from pymoo_bn.support.checks import suggest
+
+Edge = tuple[str, str]
+
+
+class Structure:
+    """Names and arcs, and nothing else.
+
+    >>> Structure([("class", "a"), ("class", "b"), ("a", "b")]).parents("b")
+    ('class', 'a')
+
+    ``edges`` are ``(parent, child)`` pairs. ``nodes`` adds nodes that no arc touches.
+    """
+
+    def __init__(self, edges: Iterable[Any], nodes: Iterable[Any] = ()) -> None:
+        self._edges = tuple(as_edges(edges))
+        parents: dict[str, list[str]] = {str(node): [] for node in nodes}
+        for parent, child in self._edges:
+            parents.setdefault(parent, [])
+            parents.setdefault(child, []).append(parent)
+        self._parents = {node: tuple(found) for node, found in parents.items()}
+        try:
+            self._order = tuple(TopologicalSorter(self._parents).static_order())
+        except CycleError as error:
+            cycle = " -> ".join(map(repr, error.args[1]))
+            raise StructureError(f"The arcs form a cycle: {cycle}. Remove one of them.") from None
+
+    @property
+    def nodes(self) -> list[str]:
+        return list(self._parents)
+
+    @property
+    def edges(self) -> list[Edge]:
+        return list(self._edges)
+
+    @property
+    def topological_order(self) -> list[str]:
+        """The nodes, each after its parents."""
+        return list(self._order)
+
+    def parents(self, node: str) -> tuple[str, ...]:
+        if node not in self._parents:
+            raise StructureError(f"There is no node {node!r}. {suggest(node, self._parents)}")
+        return self._parents[node]
+
+    def in_order(self, nodes: list[str], target: str) -> "Structure":
+        """The same graph with children and parents in the order of ``nodes``, the class last."""
+        place = {node: index for index, node in enumerate(nodes)}
+        edges = sorted(self._edges, key=lambda e: (place[e[1]], e[0] == target, place[e[0]]))
+        return Structure(edges, nodes)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Structure) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def __repr__(self) -> str:
+        return f"<Structure: {len(self._parents)} nodes, {len(self._edges)} arcs>"
+
+    def _identity(self) -> tuple[frozenset[str], frozenset[Edge]]:
+        return frozenset(self._parents), frozenset(self._edges)
+
+
+def as_edges(pairs: Any) -> list[Edge]:
+    """Check a user's ``(parent, child)`` pairs, and drop repeats."""
+    if isinstance(pairs, str | dict) or not isinstance(pairs, Iterable):
+        raise StructureError(f"Arcs are a list of (parent, child) pairs, not {pairs!r}.")
+    edges = []
+    for pair in pairs:
+        is_ordered = isinstance(pair, Iterable) and not isinstance(pair, str | set | frozenset)
+        ends = list(pair) if is_ordered else []
+        if len(ends) != 2:
+            raise StructureError(f"An arc is a (parent, child) pair, not {pair!r}.")
+        edges.append((str(ends[0]), str(ends[1])))
+    return list(dict.fromkeys(edges))
