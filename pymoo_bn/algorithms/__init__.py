@@ -1,0 +1,1 @@
+"""pymoo algorithms for any real-valued problem, on one array-based core."""

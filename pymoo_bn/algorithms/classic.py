@@ -1,0 +1,69 @@
+"""Differential evolution with fixed F and CR (Storn and Price 1997)."""
+
+from typing import Any
+
+import numpy as np
+
+from pymoo_bn.algorithms import operators
+from pymoo_bn.algorithms.evolution import DifferentialEvolution
+from pymoo_bn.algorithms.members import Members
+from pymoo_bn.support.arrays import Floats
+from pymoo_bn.support.checks import one_of, real_number
+
+VARIANTS = [
+    f"DE/{base}/{n_differences}/{crossover}"
+    for base in ("rand", "best")
+    for n_differences in (1, 2)
+    for crossover in ("bin", "exp")
+]
+
+
+class ClassicDE(DifferentialEvolution):
+    """``DE/{rand,best}/{1,2}/{bin,exp}``. A trial must be strictly better to replace its parent.
+
+    >>> from pymoo.optimize import minimize
+    >>> from pymoo.problems import get_problem
+    >>> algorithm = ClassicDE(pop_size=50, F=0.5, CR=0.9, variant="DE/rand/1/exp")
+    >>> bool(minimize(get_problem("sphere"), algorithm, seed=1).F[0] < 1e-8)
+    True
+
+    ``pop_size`` defaults to 200, or a 20th of a smaller budget. ``CR`` is the probability that a
+    gene comes from the mutant.
+    """
+
+    def __init__(
+        self,
+        pop_size: int | None = None,
+        F: float = 0.5,
+        CR: float = 0.7,
+        variant: str = "DE/rand/1/bin",
+        **options: Any,
+    ) -> None:
+        self.variant = one_of("variant", variant, VARIANTS)
+        _, self._base, n_differences, self._crossover = variant.split("/")
+        self._n_differences = int(n_differences)
+        self._n_others = 2 * self._n_differences + (self._base == "rand")
+        self.min_size = max(self.min_size, self._n_others + 1)
+        super().__init__(pop_size, **options)
+        self.F = real_number("F", F, 0, 2, above=True)
+        self.CR = real_number("CR", CR, 0, 1)
+
+    def _default_size(self, n_var: int, budget: float) -> float:
+        return min(200, budget / 20)
+
+    def _make_trials(self, n: int) -> Floats:
+        rng, X = self.random_state, self.members.X
+        donors = np.full((n, 5), self.members.ranking()[0], dtype=np.int64)
+        first = int(self._base == "best")
+        donors[:, first : first + self._n_others] = operators.draw_others(
+            rng, n, [len(X)] * self._n_others
+        )
+        if self._crossover == "bin":
+            mask = operators.binomial_mask(rng, np.full(n, self.CR), X.shape[1])
+        else:
+            mask = operators.exponential_mask(rng, self.CR, n, X.shape[1])
+        # With one difference, the last two donors are the same member and cancel.
+        return operators.build_trials(X, X[:0], donors, np.full((n, 2), self.F), mask)
+
+    def _select(self, trials: Members) -> None:
+        self.members.replace((trials.gains_over(self.members) > 0).nonzero()[0], trials)

@@ -1,0 +1,132 @@
+"""What every differential evolution shares: its size, first population and repair."""
+
+import inspect
+import math
+from typing import Any
+
+import numpy as np
+from pymoo.core.initialization import Initialization
+from pymoo.core.population import Population
+from pymoo.core.problem import Problem
+from pymoo.core.repair import Repair
+from pymoo.core.sampling import Sampling
+from pymoo.operators.sampling.rnd import FloatRandomSampling
+
+from pymoo_bn.algorithms.bridge import PYMOO_OPTIONS, ArrayAlgorithm
+from pymoo_bn.algorithms.hints import Hints, default_budget
+from pymoo_bn.algorithms.operators import pull_inside
+from pymoo_bn.errors import SettingError
+from pymoo_bn.support.arrays import Floats
+from pymoo_bn.support.checks import known_arguments, whole_number
+from pymoo_bn.support.memory import require_memory
+
+SMALLEST_DEFAULT_SIZE = 20
+_MOST_GENES_BY_DEFAULT = 2**24  # 128 MiB for one array
+_WORKING_COPIES = 7  # of the population: itself, trials, and what pymoo's evaluation copies
+_BYTES_PER_INDIVIDUAL = 1_500  # one of pymoo's objects, without its genes
+
+
+class DifferentialEvolution(ArrayAlgorithm):
+    """``sampling`` and ``repair`` are pymoo's; where absent, the problem's suggestions apply."""
+
+    options = (*PYMOO_OPTIONS, "sampling", "repair")
+    min_size = 4
+    archive_rate = 0.0
+
+    def __init__(self, pop_size: int | None, **options: Any) -> None:
+        own = [name for name in inspect.signature(type(self)).parameters if name != "options"]
+        known_arguments(type(self).__name__, options, (*own, *self.options))
+        self.sampling = options.pop("sampling", None)
+        self.repair = options.pop("repair", None)
+        super().__init__(**options)
+        self.pop_size = None if pop_size is None else self._checked_size(pop_size, "pop_size")
+
+    def _default_size(self, n_var: int, budget: float) -> float:
+        """The size that suits the problem and the budget, before memory has its say."""
+        raise NotImplementedError
+
+    def _make_trials(self, n: int) -> Floats:
+        """The raw trials of the first ``n`` members."""
+        raise NotImplementedError
+
+    def _setup(self, problem: Problem, **options: Any) -> None:
+        hints = Hints.of(problem)
+        self._box = _bounds(problem)
+        if self.repair is None:
+            self.repair = hints.suggested_repair
+        elif not isinstance(self.repair, Repair):
+            raise SettingError(f"repair must be a pymoo Repair object, not {self.repair!r}.")
+        self._repair_keeps_bounds = isinstance(self.repair, type(hints.suggested_repair))
+        if self.sampling is None:
+            self.sampling = hints.suggested_sampling
+        if self.sampling is None:
+            if not np.isfinite(self._box).all():
+                raise SettingError("A problem without finite bounds needs sampling=.")
+            self.sampling = FloatRandomSampling()
+        self.pop_size = self._starting_size(problem)
+        require_population_memory(problem, self.pop_size, self.archive_rate)
+
+    def _starting_size(self, problem: Problem) -> int:
+        if isinstance(self.sampling, np.ndarray):  # a Population is one too
+            X = self.sampling.get("X") if isinstance(self.sampling, Population) else self.sampling
+            if X.ndim != 2 or X.shape[1] != problem.n_var:
+                raise SettingError(
+                    f"sampling has shape {X.shape}; each row needs {problem.n_var} values."
+                )
+            return self._checked_size(len(X), "The number of rows in sampling")
+        if not (isinstance(self.sampling, Sampling) or callable(self.sampling)):
+            raise SettingError("sampling must be a pymoo Sampling, a Population or an array.")
+        if self.pop_size is not None:
+            return self.pop_size
+        budget = self.limits.evaluations
+        wanted = self._default_size(
+            problem.n_var, budget if budget < math.inf else default_budget(problem)
+        )
+        return max(int(min(wanted, _MOST_GENES_BY_DEFAULT / problem.n_var)), SMALLEST_DEFAULT_SIZE)
+
+    def _checked_size(self, size: int, name: str) -> int:
+        return whole_number(name, size, self.min_size, f" for {type(self).__name__}'s mutation")
+
+    def _first_population(self) -> Population:
+        sampling = self.sampling
+        if isinstance(sampling, Population):
+            sampling = Population([individual.copy() for individual in sampling])
+        start = Initialization(sampling, self.repair)
+        return start.do(self.problem, self.pop_size, algorithm=self, random_state=self.random_state)
+
+    def _propose(self, most: float) -> Floats:
+        self._checked_size(len(self.members), "The population's size")
+        trials = self._make_trials(int(min(len(self.members), most)))
+        if self.repair is None:
+            pull_inside(trials, self.members.X, self._box)
+            return trials
+        trials = self._repaired(trials)
+        if not self._repair_keeps_bounds and pull_inside(trials, self.members.X, self._box):
+            return self._repaired(trials)
+        return trials
+
+    def _repaired(self, X: Floats) -> Floats:
+        context = {"algorithm": self, "random_state": self.random_state}
+        if type(self.repair).do is Repair.do and self.repair.vtype is None:
+            X = self.repair._do(self.problem, X, **context)
+        else:
+            X = self.repair.do(self.problem, Population.new(X=X), **context).get("X")
+        return np.ascontiguousarray(X, dtype=float)
+
+
+def require_population_memory(problem: Problem, pop_size: int, archive_rate: float) -> None:
+    per_individual = 8 * problem.n_var * (_WORKING_COPIES + archive_rate) + _BYTES_PER_INDIVIDUAL
+    require_memory(
+        int(pop_size * per_individual),
+        f"A population of {pop_size:,} with {problem.n_var:,} variables",
+        f"{Hints.of(problem).size_note} Lower pop_size, or make the problem smaller.".lstrip(),
+    )
+
+
+def _bounds(problem: Problem) -> Floats:
+    box = np.empty((2, problem.n_var))
+    box[0] = -np.inf if problem.xl is None else problem.xl
+    box[1] = np.inf if problem.xu is None else problem.xu
+    if not (box[0] <= box[1]).all():
+        raise SettingError(f"xl is above xu for variable {np.argmin(box[0] <= box[1])}.")
+    return box

@@ -1,0 +1,32 @@
+"""What a problem may tell an algorithm about itself. pymoo has no hook for that."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from pymoo.core.problem import Problem
+from pymoo.core.repair import Repair
+
+EVALUATIONS_PER_VARIABLE = 10_000
+"""The budget of the CEC competitions, for a problem that suggests none."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """Optional attributes of a problem. The user's own arguments win over them."""
+
+    suggested_repair: Repair | None = None
+    """Gets the raw trials, and must bring them inside the bounds."""
+    suggested_sampling: Any = None
+    suggested_budget: int | None = None
+    """Evaluations to spend when the user gives no termination."""
+    size_note: str = ""
+    """Why the problem has so many variables, for the error when memory is short."""
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Hints":
+        offered = [field.name for field in fields(cls) if hasattr(problem, field.name)]
+        return cls(**{name: getattr(problem, name) for name in offered})
+
+
+def default_budget(problem: Problem) -> int:
+    return Hints.of(problem).suggested_budget or EVALUATIONS_PER_VARIABLE * problem.n_var

@@ -1,0 +1,1 @@
+"""pymoo problems over Bayesian networks, and their operators."""

@@ -1,0 +1,74 @@
+"""The training rows, indexed once for the CLL kernel."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pymoo_bn.data.table import EncodedTable
+from pymoo_bn.errors import SettingError
+from pymoo_bn.network.layout import Layout
+from pymoo_bn.support.arrays import Floats, Ints
+
+
+class RowIndex(NamedTuple):
+    """The distinct rows, and the cells that each of them multiplies.
+
+    Only families that hold the class appear, since the others cancel in P(class | row), and of
+    those only the cells that some row touches. ``cells[slots[row, family] + label]`` is the cell
+    of a family, in a row, under a class. Rows come in runs of equal weight.
+    """
+
+    cells: Ints
+    slots: Ints
+    classes: Ints
+    n_classes: int
+    run_starts: Ints
+    run_weights: Floats
+
+
+def index_rows(layout: Layout, table: EncodedTable) -> RowIndex:
+    target = layout.target
+    nodes = [node for node in range(len(layout.variables)) if target in layout.family(node)]
+    blanket = sorted({member for node in nodes for member in layout.family(node)})
+    for member in blanket:
+        if table.codes[member].min() < 0:
+            raise SettingError(
+                f"Column {table.names[member]!r} has gaps, and only the counting learners can "
+                "skip them. Set gaps to 'state'."
+            )
+    kept, weights = _merge_equal_rows(table, blanket)
+    labels = np.arange(layout.variables[target].size)
+
+    slots = np.empty((len(kept), len(nodes)), dtype=np.int32)
+    cells, n_slots = [], 0
+    for column, node in enumerate(nodes):
+        strides = dict(zip(layout.family(node), layout.strides(node), strict=True))
+        class_stride = strides.pop(target)
+        first_cells = np.full(len(kept), layout.offsets[node])
+        for member, stride in strides.items():
+            first_cells += table.codes[member, kept] * np.int64(stride)
+        context, touched = pd.factorize(first_cells, sort=True)
+        slots[:, column] = n_slots + context * len(labels)
+        cells.append(np.add.outer(touched, labels * class_stride).ravel())
+        n_slots += len(cells[-1])
+
+    run_weights, run_starts = np.unique(weights, return_index=True)
+    return RowIndex(
+        np.concatenate(cells),
+        slots,
+        table.codes[target, kept],
+        len(labels),
+        np.append(run_starts, len(kept)),
+        run_weights,
+    )
+
+
+def _merge_equal_rows(table: EncodedTable, members: list[int]) -> tuple[Ints, Floats]:
+    """One row of each group that agrees on ``members``, and the group's weight, lightest first."""
+    rows = np.ascontiguousarray(table.codes[members].T)
+    as_bytes = rows.view(np.dtype((np.void, rows.itemsize * len(members)))).ravel()
+    _, kept, group = np.unique(as_bytes, return_index=True, return_inverse=True)
+    weights = np.bincount(group, weights=table.weights)
+    order = np.argsort(weights, kind="stable")
+    return kept[order], weights[order]
