@@ -1,0 +1,22 @@
+from .algorithms.builtin import builtin_de as builtin_de
+from .algorithms.classic import ClassicDE as ClassicDE
+from .algorithms.jade import JADE as JADE
+from .algorithms.lshade import LSHADE as LSHADE
+from .classifier import BNClassifier as BNClassifier
+from .data.datasets import list_datasets as list_datasets
+from .data.datasets import load_dataset as load_dataset
+from .data.reading.table_file import read_table as read_table
+from .errors import BNError as BNError
+from .errors import DataWarning as DataWarning
+from .learning.evaluation import compare_learners as compare_learners
+from .learning.fit import fit_network as fit_network
+from .learning.fit import learn_structure as learn_structure
+from .network.model import BayesianNetwork as BayesianNetwork
+from .network.structure import Structure as Structure
+from .plots.convergence import plot_convergence as plot_convergence
+from .plots.graph import plot_network as plot_network
+from .problems.cll import BNCLLProblem as BNCLLProblem
+from .problems.operators import CPTRepair as CPTRepair
+from .problems.operators import CPTSampling as CPTSampling
+
+__version__: str

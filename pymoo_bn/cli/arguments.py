@@ -1,0 +1,119 @@
+"""Arguments that several commands share."""
+
+import argparse
+import contextlib
+import textwrap
+from typing import Any
+
+from pymoo_bn.learning.registry import (
+    DEFAULT_PARAMETERS,
+    DEFAULT_STRUCTURE,
+    PARAMETER_LEARNERS,
+    STRUCTURE_LEARNERS,
+)
+
+DEFAULT_SEED = 1
+_LEARNING_FLAGS = ("budget", "alpha", "discretizer", "bins", "gaps")
+_NOT_SETTINGS = {"data", "target", "structure", "structures", "parameters", "seed", "progress"}
+_NOT_SETTINGS |= {"folds", "rounds", "test", "strict", "categorical", "numeric", "ignore"}
+
+
+def add_data(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="a table file, or a built-in data set's name")
+    group = parser.add_argument_group("reading the file (each is guessed if not given)")
+    group.add_argument(
+        "--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns"
+    )
+    group.add_argument("--skip-rows", type=int, metavar="N", help="lines above the table")
+    group.add_argument("--separator", metavar="CHAR", help="a character, or tab or space")
+    group.add_argument("--decimal", metavar="MARK", help="a point or a comma")
+    group.add_argument("--encoding", metavar="NAME", help="such as utf-8 or cp1250")
+    group.add_argument("--sheet", metavar="SHEET", help="of a workbook: a name or a position")
+    group.add_argument(
+        "--missing", action="append", default=[], metavar="TEXT", help="further text for a gap"
+    )
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a network as JSON, XMLBIF or BIF")
+    parser.add_argument("--target", metavar="NODE", help="the class, if the file does not say")
+
+
+def add_strict(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--strict",
+        action="store_true",
+        help="refuse gaps, unseen values and absent columns, instead of summing them out",
+    )
+
+
+def add_learning(parser: argparse.ArgumentParser, several: bool = False) -> None:
+    columns = parser.add_argument_group("columns (by name, or by position from 0; A,B for several)")
+    columns.add_argument("--target", metavar="COLUMN", help="the class (default: see docs/data.md)")
+    for flag, meaning in (
+        ("--categorical", "treat as categories"),
+        ("--numeric", "treat as numbers"),
+        ("--ignore", "leave out"),
+    ):
+        columns.add_argument(flag, action="append", default=[], metavar="COLUMNS", help=meaning)
+    columns.add_argument(
+        "--discretizer", metavar="NAME", help="mdl (default), quantile, equal-width"
+    )
+    columns.add_argument("--bins", type=int, metavar="N", help="for quantile and equal-width")
+    columns.add_argument(
+        "--gaps", metavar="HOW", help="state (default), or skip to leave them out of the counts"
+    )
+
+    group = parser.add_argument_group("learning")
+    more: dict[str, Any] = {"nargs": "+", "action": "extend"} if several else {}
+    group.add_argument(
+        "--structure",
+        metavar="NAME",
+        help=f"a learner (default: {DEFAULT_STRUCTURE}), a network file whose arcs to take, or "
+        "arcs such as 'class->a,a->b'",
+        **more,
+    )
+    group.add_argument(
+        "--parameters", metavar="NAME", help=f"a learner (default: {DEFAULT_PARAMETERS})", **more
+    )
+    group.add_argument("--seed", type=int, default=DEFAULT_SEED, help="default: %(default)s")
+    group.add_argument(
+        "--budget", type=float, metavar="N", help="evaluations (default: the paper's)"
+    )
+    group.add_argument("--alpha", type=float, help="the prior count of bayes (default: 1)")
+    group.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        type=_setting,
+        metavar="KEY=VALUE",
+        help="any other setting of a learner, such as pop_size=50",
+    )
+    parser.epilog = "\n".join(
+        f"{title} learners:\n"
+        + textwrap.indent(
+            "".join(f"{name:<13}{how.summary}\n" for name, how in learners.items()), "  "
+        )
+        for title, learners in (
+            ("structure", STRUCTURE_LEARNERS),
+            ("parameter", PARAMETER_LEARNERS),
+        )
+    )
+
+
+def learner_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    flags = {name: getattr(arguments, name) for name in _LEARNING_FLAGS}
+    return {name: value for name, value in flags.items() if value is not None} | dict(arguments.set)
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    key = key.strip().replace("-", "_")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} should be KEY=VALUE")
+    if key in _NOT_SETTINGS:
+        raise argparse.ArgumentTypeError(f"{key} is not a learner's setting")
+    for number in (int, float):
+        with contextlib.suppress(ValueError):
+            return key, number(value)
+    return key, {"true": True, "false": False}.get(value.lower(), value)

@@ -1,0 +1,146 @@
+"""Measure accuracy and log-loss, by cross-validation or on a test file.
+
+pymoo-bn evaluate vote --structure nb tan --parameters bayes lshade
+pymoo-bn evaluate train.csv --test test.csv
+pymoo-bn evaluate test.csv --model model.json
+"""
+
+import argparse
+import json
+import statistics
+import sys
+from typing import TYPE_CHECKING, Any
+
+from pymoo_bn.cli.arguments import add_data, add_learning, add_strict, learner_settings
+from pymoo_bn.errors import DataError, SettingError
+from pymoo_bn.learning.registry import DEFAULT_PARAMETERS, DEFAULT_STRUCTURE
+from pymoo_bn.support.terminal import printable, text_table
+
+if TYPE_CHECKING:
+    from pymoo_bn.learning.scores import Scores
+
+_MOST_CLASSES_SHOWN = 30
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--folds", type=int, metavar="K", help="stratified folds (default: 5)")
+    parser.add_argument("--rounds", type=int, metavar="R", help="repetitions (default: 2)")
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--test", metavar="FILE", help="train on DATA, and test on this table")
+    instead.add_argument("--model", metavar="MODEL", help="test this saved network on DATA")
+    parser.add_argument("--json", action="store_true", help="print the results as JSON")
+    add_strict(parser)
+    add_data(parser)
+    add_learning(parser, several=True)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from pymoo_bn.cli import summary
+
+    if (arguments.test or arguments.model) and (arguments.folds, arguments.rounds) != (None, None):
+        raise SettingError("--folds and --rounds do not apply with --test or --model.")
+    lines, scores = _test_model(arguments) if arguments.model else _compare(arguments)
+    if arguments.json:
+        results = [_as_json(name, result) for name, result in scores.items()]
+        about = {label.lower().replace(" ", "_"): text for label, text in lines if text}
+        print(json.dumps({"version": 1, "about": about, "results": results}, indent=2))
+        return
+    summary.show_lines(lines)
+    rows = [
+        (
+            name,
+            _with_spread([100 * share for share in result.accuracies], "{:.2f}", "%"),
+            _with_spread(result.log_losses, "{:.4f}"),
+            f"{statistics.median(result.seconds):.2f} s",
+        )
+        for name, result in scores.items()
+    ]
+    print(f"\n{text_table([('learner', 'accuracy', 'log-loss', 'a fit'), *rows])}")
+    for name, result in scores.items():
+        if len(result.classes) > _MOST_CLASSES_SHOWN:
+            print("\nWith this many classes, only --json gives the confusion matrix.")
+            break
+        counts = [(label, *row) for label, *row in result.confusion.itertuples()]
+        print(f"\nConfusion of {printable(name)}: true classes down, predicted across")
+        print(text_table([("", *result.classes), *counts]))
+
+
+def _test_model(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Scores"]]:
+    from pymoo_bn.cli import inputs, summary
+    from pymoo_bn.learning.evaluation import score_network
+    from pymoo_bn.network.model import BayesianNetwork
+    from pymoo_bn.support.files import naming
+
+    if arguments.structure or arguments.parameters or learner_settings(arguments):
+        raise SettingError("--model tests a network as it is, so no learning option applies.")
+    network = BayesianNetwork.load(arguments.model, arguments.target)
+    table = inputs.new_rows(arguments.data, arguments, network.target, inputs.columns_of(network))
+    with naming(arguments.data, DataError):
+        scores = score_network(network, table.frame, arguments.strict)
+    return summary.table_lines(arguments.data, table)[:1], {arguments.model: scores}
+
+
+def _compare(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Scores"]]:
+    from pymoo_bn.cli import inputs, summary
+    from pymoo_bn.data.encoding import settle_columns
+    from pymoo_bn.learning.evaluation import DEFAULT_FOLDS, DEFAULT_ROUNDS, compare_learners
+    from pymoo_bn.support.files import naming
+
+    structures = list(map(inputs.structure_from, _words(arguments.structure, DEFAULT_STRUCTURE)))
+    table, kinds = inputs.training_table(arguments)
+    folds = DEFAULT_FOLDS if arguments.folds is None else arguments.folds
+    rounds = DEFAULT_ROUNDS if arguments.rounds is None else arguments.rounds
+    with naming(arguments.data, DataError):
+        frame, target, kinds = settle_columns(table.frame, table.target, kinds)
+    test, protocol = None, f"{rounds} x {folds}-fold stratified cross-validation"
+    if arguments.test:
+        expected = inputs.columns_like(frame, kinds["categorical"])
+        test = inputs.new_rows(arguments.test, arguments, target, expected).frame
+        protocol = f"{len(test):,} rows of {arguments.test}"
+    with naming(arguments.test or arguments.data, DataError):
+        scores = compare_learners(
+            frame,
+            target,
+            structures=structures,
+            parameters=_words(arguments.parameters, DEFAULT_PARAMETERS),
+            folds=folds,
+            rounds=rounds,
+            test=test,
+            seed=arguments.seed,
+            strict=arguments.strict,
+            progress=sys.stderr.isatty(),
+            **kinds | learner_settings(arguments),
+        )
+    lines = summary.table_lines(arguments.data, table) + [
+        ("Categorical", summary.names([name for name in kinds["categorical"] if name != target])),
+        ("Numeric", summary.names(kinds["numeric"])),
+        ("Left out", summary.names(kinds["ignore"])),
+        ("Test", f"{protocol}, seed {arguments.seed}"),
+    ]
+    return lines, scores
+
+
+def _words(values: list[str] | None, default: str) -> list[str]:
+    """``a b`` and ``a,b`` are both two learners. Arcs and file names keep their commas."""
+    words = []
+    for value in values or [default]:
+        words += [value] if "->" in value or "." in value else value.split(",")
+    return list(dict.fromkeys(words))
+
+
+def _with_spread(values: list[float], form: str, unit: str = "") -> str:
+    mean = form.format(statistics.fmean(values)) + unit
+    return f"{mean} (sd {form.format(statistics.stdev(values))})" if len(values) > 1 else mean
+
+
+def _as_json(name: str, scores: "Scores") -> dict[str, Any]:
+    return {
+        "learner": name,
+        "accuracy": scores.accuracy,
+        "log_loss": scores.log_loss,
+        "classes": scores.classes,
+        "confusion": scores.confusion.to_numpy().tolist(),
+        "accuracies": scores.accuracies,
+        "log_losses": scores.log_losses,
+        "seconds": scores.seconds,
+    }

@@ -1,0 +1,113 @@
+"""From the command line's words to tables, columns and structures."""
+
+import argparse
+import csv
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pymoo_bn.data.columns import Column
+from pymoo_bn.data.datasets import dataset_names, load_dataset
+from pymoo_bn.data.labels import used_labels
+from pymoo_bn.data.reading.options import ReadOptions
+from pymoo_bn.data.reading.table_file import TableFile, choose_class, open_table
+from pymoo_bn.data.variable import Variable
+from pymoo_bn.errors import FormatError
+from pymoo_bn.learning.registry import STRUCTURE_LEARNERS
+from pymoo_bn.network.binding import StructureLike
+from pymoo_bn.network.model import BayesianNetwork
+from pymoo_bn.support.checks import nearest
+from pymoo_bn.support.files import as_path, naming, require_writable
+
+
+def column_word(word: str) -> Column:
+    return int(word) if re.fullmatch(r"0|-?[1-9][0-9]{0,8}", word) else word
+
+
+def column_words(values: Iterable[str]) -> list[Column]:
+    """Lists with commas, in which a name that holds a comma is quoted as in CSV."""
+    rows = csv.reader(values, skipinitialspace=True)
+    return [column_word(word.strip()) for row in rows for word in row if word.strip()]
+
+
+def training_table(arguments: argparse.Namespace) -> tuple[TableFile, dict[str, Any]]:
+    """The table, and the settings that say what its columns are."""
+    target = arguments.target and column_word(arguments.target)
+    kinds: dict[str, Any] = {
+        key: column_words(getattr(arguments, key)) for key in ("categorical", "numeric")
+    }
+    options = replace(_read_options(arguments), target=target, **kinds)
+    return _open(arguments.data, options), kinds | {"ignore": column_words(arguments.ignore)}
+
+
+def new_rows(
+    path: str,
+    arguments: argparse.Namespace,
+    target: str,
+    expected: Mapping[str, Variable | None],
+    verbatim: Iterable[Column] = (),
+) -> TableFile:
+    """Rows to predict or to test on, read in the light of the training columns."""
+    options = _read_options(arguments)
+    return _open(path, replace(options, target=target, expected=expected, verbatim=verbatim))
+
+
+def columns_like(frame: pd.DataFrame, categorical: Iterable[str]) -> dict[str, Variable | None]:
+    labelled = {name: Variable(name, tuple(used_labels(frame[name]))) for name in categorical}
+    return dict.fromkeys(frame) | labelled
+
+
+def columns_of(network: BayesianNetwork) -> dict[str, Variable | None]:
+    return {name: network.variable(name) for name in network.nodes} | dict.fromkeys(
+        network.left_out
+    )
+
+
+def structure_from(word: str) -> StructureLike:
+    if word not in STRUCTURE_LEARNERS:
+        if "->" in word:
+            return [[end.strip() for end in arc.split("->")] for arc in word.split(",")]
+        if "." in word or Path(word).is_file():
+            return BayesianNetwork.load(word).structure
+    return word
+
+
+def require_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
+    """Before the work starts, refuse an output that is unwritable or would replace an input."""
+    taken = {as_path(path).resolve() for path in inputs if path and as_path(path).is_file()}
+    for output in filter(None, outputs):
+        require_writable(output)
+        if as_path(output).resolve() in taken:
+            raise FormatError(f"{output} is also an input. Choose another name to write to.")
+
+
+def _read_options(arguments: argparse.Namespace) -> ReadOptions:
+    return ReadOptions(
+        header=arguments.header,
+        skip_rows=arguments.skip_rows,
+        separator=arguments.separator,
+        decimal=arguments.decimal,
+        encoding=arguments.encoding,
+        missing=arguments.missing,
+        sheet=arguments.sheet and column_word(arguments.sheet),
+    )
+
+
+def _open(source: str, options: ReadOptions) -> TableFile:
+    """A file wins over a built-in data set of the same name."""
+    if source in dataset_names() and not Path(source).is_file():
+        frame = load_dataset(source)
+        wanted = None if options.expected else options.target
+        with naming(source):
+            return TableFile(frame, *choose_class(list(frame), wanted, None), ["built in"])
+    if not os.path.lexists(as_path(source)):
+        raise FormatError(
+            f"{source} is neither a file nor a built-in data set. "
+            f"{nearest(source, dataset_names())}'pymoo-bn datasets' lists those."
+        )
+    return open_table(source, options)

@@ -1,0 +1,86 @@
+"""The entry point: finds the command, and turns mistakes into one message each."""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from pymoo_bn import __version__
+from pymoo_bn.cli import datasets, evaluate, export, fit, predict, show
+from pymoo_bn.errors import BNError, DataWarning
+from pymoo_bn.support.terminal import printable
+
+COMMANDS = (fit, predict, evaluate, show, export, datasets)
+"""Each has a docstring, ``configure(parser)`` and ``run(arguments)``."""
+
+_USER_ERROR = 2
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(_USER_ERROR, f"error: {message}. See {self.prog} --help.\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="pymoo-bn",
+        description="Learn, test and share Bayesian network classifiers.",
+        epilog="Start with: pymoo-bn fit chess",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"pymoo-bn {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for command in COMMANDS:
+        description = command.__doc__ or ""
+        subparser = commands.add_parser(
+            command.__name__.rpartition(".")[2],
+            help=description.partition("\n")[0],
+            description=description,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        command.configure(subparser)
+        subparser.set_defaults(run=command.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    arguments = parser.parse_args(argv)
+    if "run" not in arguments:
+        parser.print_help(sys.stderr)
+        return _USER_ERROR
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", DataWarning)
+            warnings.showwarning = _warning_printer()
+            status = arguments.run(arguments)
+        sys.stdout.flush()
+    except BNError as error:
+        print(f"error: {printable(error)}", file=sys.stderr)
+        return _USER_ERROR
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return _INTERRUPTED
+    except BrokenPipeError:  # as after `| head`; Python would complain again when it flushes
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    return status or 0
+
+
+def _warning_printer() -> Any:
+    shown = set()
+
+    def show_once(message: Warning | str, *_: Any) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            print(f"warning: {printable(message)}", file=sys.stderr)
+
+    return show_once

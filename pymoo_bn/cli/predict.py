@@ -1,0 +1,60 @@
+"""Predict the class of each row, with its probabilities.
+
+pymoo-bn predict model.json new.csv -o predictions.csv --keep id
+"""
+
+import argparse
+import sys
+
+from pymoo_bn.cli.arguments import add_data, add_model, add_strict
+from pymoo_bn.errors import DataError, FormatError
+
+_SEPARATORS = {".tsv": "\t", ".tab": "\t"}
+_NOT_CSV = (".json", ".xlsx", ".xls", ".parquet", ".gz", ".arff")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument("-o", "--output", metavar="FILE", help=".csv or .tsv (default: print CSV)")
+    parser.add_argument(
+        "--keep", action="append", default=[], metavar="COLUMNS", help="copy these to the output"
+    )
+    add_strict(parser)
+    add_data(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    import pandas as pd
+
+    from pymoo_bn.cli import inputs
+    from pymoo_bn.data.columns import find_columns
+    from pymoo_bn.network.model import BayesianNetwork
+    from pymoo_bn.support.files import as_path, naming, replacing
+    from pymoo_bn.support.spreadsheet import write_csv
+
+    inputs.require_outputs([arguments.output], [arguments.model, arguments.data])
+    extension = as_path(arguments.output or "").suffix.lower()
+    if extension in _NOT_CSV:
+        raise FormatError(f"{arguments.output}: predictions are written as .csv or .tsv.")
+    network = BayesianNetwork.load(arguments.model, arguments.target)
+    keep = inputs.column_words(arguments.keep)
+    rows = inputs.new_rows(
+        arguments.data, arguments, network.target, inputs.columns_of(network), keep
+    )
+    with naming(arguments.data, DataError):
+        kept = find_columns(list(rows.frame), keep, "kept")
+        probabilities = network.predict_proba(rows.frame, strict=arguments.strict)
+    predicted = pd.Categorical.from_codes(probabilities.to_numpy().argmax(axis=1), network.classes)
+    result = pd.concat(
+        [
+            rows.frame[kept],
+            pd.Series(predicted, name="prediction"),
+            probabilities.rename(columns="P({})".format),
+        ],
+        axis=1,
+    )
+    if arguments.output:
+        with replacing(arguments.output) as file:
+            write_csv(result, file, _SEPARATORS.get(extension, ","))
+    else:
+        write_csv(result, sys.stdout.buffer)

@@ -1,0 +1,61 @@
+"""Print a network's tables, or draw its graph.
+
+pymoo-bn show model.json --node age
+pymoo-bn show model.json -o graph.svg
+"""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from pymoo_bn.cli.arguments import add_model
+from pymoo_bn.support.terminal import printable, text_table
+
+if TYPE_CHECKING:
+    from pymoo_bn.network.model import BayesianNetwork
+
+_MOST_ROWS_UNASKED = 40
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument(
+        "--node", action="append", default=[], metavar="NAME", help="only this table, in full"
+    )
+    parser.add_argument("-o", "--output", metavar="FILE", help="draw as .png, .svg or .pdf")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from pymoo_bn.cli import inputs, summary
+    from pymoo_bn.network.model import BayesianNetwork
+
+    inputs.require_outputs([arguments.output], [arguments.model])
+    network = BayesianNetwork.load(arguments.model, arguments.target)
+    tables = [_table(network, name, None) for name in arguments.node]
+    if arguments.output:
+        from pymoo_bn.plots.graph import plot_network
+
+        plot_network(network, arguments.output)
+    if not tables:
+        classes = summary.names(list(map(str, network.classes)))
+        summary.show_lines(
+            [("Class", f"{network.target}: {classes}")]
+            + summary.column_lines(network)
+            + summary.network_lines(network)
+            + [("Graph", arguments.output or "")]
+        )
+    if not tables and not arguments.output:
+        order = network.structure.topological_order
+        tables = ["", *(_table(network, name, _MOST_ROWS_UNASKED) for name in order)]
+    print("\n".join(tables), end="")
+
+
+def _table(network: "BayesianNetwork", name: str, most_rows: int | None) -> str:
+    cpt, parents = network.cpt(name), network.structure.parents(name)
+    rows = [(*parents, *cpt.columns)]
+    for given, *cells in cpt.iloc[:most_rows].itertuples():
+        labels = given if len(parents) > 1 else [given][: len(parents)]
+        rows.append((*labels, *(f"{p:.4f}" if not 0 < p < 1e-4 else f"{p:.0e}" for p in cells)))
+    title = f"P({name} | {', '.join(parents)})" if parents else f"P({name})"
+    hidden = len(cpt) - len(rows) + 1
+    rest = f"... and {hidden:,} more rows, which --node shows\n" if hidden else ""
+    return f"{printable(title)}\n{text_table(rows, len(parents))}\n{rest}"

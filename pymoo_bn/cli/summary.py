@@ -1,0 +1,84 @@
+"""What the commands say about a table and a network."""
+
+import shutil
+import textwrap
+from collections.abc import Collection
+
+from pymoo_bn.data.reading.table_file import TableFile
+from pymoo_bn.network.model import BayesianNetwork
+from pymoo_bn.support.checks import counted
+from pymoo_bn.support.terminal import printable
+
+Line = tuple[str, str]
+
+_LABEL_WIDTH = 13
+_MOST_NAMES = 40
+
+
+def show_lines(lines: list[Line]) -> None:
+    width = max(min(shutil.get_terminal_size((100, 24)).columns, 100), 40)
+    for label, text in lines:
+        if text:
+            print(
+                textwrap.fill(
+                    printable(text),
+                    width,
+                    initial_indent=label.ljust(_LABEL_WIDTH),
+                    subsequent_indent=" " * _LABEL_WIDTH,
+                    break_on_hyphens=False,
+                    break_long_words=False,
+                )
+            )
+
+
+def table_lines(source: str, table: TableFile) -> list[Line]:
+    n_rows, n_columns = table.frame.shape
+    n_gaps = int(table.frame.isna().sum().sum())
+    sizes = [counted(n_rows, "row"), counted(n_columns, "column")]
+    sizes += [counted(n_gaps, "gap")] if n_gaps else []
+    counts = table.frame[table.target].value_counts()
+    classes = names([f"{label} ({count:,})" for label, count in counts.items() if count])
+    return [
+        ("Data", f"{source}: {', '.join(sizes)} ({', '.join(table.notes)})"),
+        ("Class", f"{table.target} ({table.why_target}): {classes}"),
+    ]
+
+
+def column_lines(network: BayesianNetwork) -> list[Line]:
+    attributes = [network.variable(name) for name in network.nodes if name != network.target]
+    numeric = [
+        f"{variable.name} ({counted(len(variable.cuts) + 1, 'bin')})"
+        for variable in attributes
+        if variable.cuts is not None
+    ]
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in network.left_out.items():
+        by_reason.setdefault(reason, []).append(name)
+    return [
+        ("Categorical", names([v.name for v in attributes if v.cuts is None])),
+        ("Numeric", names(numeric)),
+        ("Left out", "; ".join(f"{names(found)} ({why})" for why, found in by_reason.items())),
+    ]
+
+
+def network_lines(network: BayesianNetwork) -> list[Line]:
+    training = network.training
+    size = (
+        f"{counted(len(network.nodes), 'node')}, {counted(len(network.edges), 'arc')}, "
+        f"{counted(network.n_cells, 'cell')}"
+    )
+    if training is None:
+        return [("Structure", size)]
+    effort = f", seed {training.seed}" if training.evaluations else ""
+    return [
+        ("Structure", f"{training.structure}: {size}"),
+        ("Parameters", f"{training.parameters}{effort}"),
+        ("CLL", f"{training.cll:.2f} (generative: {training.generative_cll:.2f})"),
+        ("Evaluations", f"{training.evaluations:,}" if training.evaluations else ""),
+        ("Time", f"{training.seconds:.2f} s"),
+    ]
+
+
+def names(found: Collection[str]) -> str:
+    hidden = len(found) - _MOST_NAMES
+    return ", ".join(list(found)[:_MOST_NAMES]) + (f" and {hidden:,} more" if hidden > 0 else "")

@@ -1,0 +1,1 @@
+"""Structure learners and parameter learners, by name."""

@@ -1,0 +1,161 @@
+"""Learners side by side, by cross-validation or on a test table."""
+
+import itertools
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pymoo_bn.data.columns import Column
+from pymoo_bn.data.encoding import DATA_SETTINGS, encode_table, labelled_rows, settle_columns
+from pymoo_bn.data.labels import Label, used_labels
+from pymoo_bn.data.variable import Variable
+from pymoo_bn.errors import DataError
+from pymoo_bn.learning.fit import Step, parameter_step, seed_or_fresh, structure_step, train
+from pymoo_bn.learning.folds import assign_folds
+from pymoo_bn.learning.registry import DEFAULT_PARAMETERS, DEFAULT_STRUCTURE
+from pymoo_bn.learning.scores import Scores, class_probabilities
+from pymoo_bn.learning.task import Task
+from pymoo_bn.network.binding import StructureLike, bind
+from pymoo_bn.network.evidence import Unknowns, matched_columns
+from pymoo_bn.network.model import BayesianNetwork
+from pymoo_bn.support.arrays import Ints
+from pymoo_bn.support.checks import known_arguments, listed, whole_number
+from pymoo_bn.support.progress import progress_bar
+from pymoo_bn.support.warn import warn
+
+DEFAULT_FOLDS = 5
+DEFAULT_ROUNDS = 2
+
+
+def compare_learners(
+    data: pd.DataFrame,
+    target: Column | None = None,
+    *,
+    structures: Sequence[StructureLike] = (DEFAULT_STRUCTURE,),
+    parameters: Sequence[Any] = (DEFAULT_PARAMETERS,),
+    folds: int = DEFAULT_FOLDS,
+    rounds: int = DEFAULT_ROUNDS,
+    test: pd.DataFrame | None = None,
+    seed: int | None = None,
+    strict: bool = False,
+    progress: bool = False,
+    **settings: Any,
+) -> dict[str, Scores]:
+    """Score every structure with every parameter learner, on the same folds or on ``test``.
+
+    >>> from pymoo_bn import load_dataset
+    >>> scores = compare_learners(
+    ...     load_dataset("corral"), structures=["nb", "tan"], parameters=["bayes"], seed=1
+    ... )
+    >>> scores["tan + bayes"].accuracy > scores["nb + bayes"].accuracy
+    True
+
+    Bins, structure and parameters are learned inside each fold.
+    """
+    structure_steps = _named_apart([structure_step(s) for s in _several(structures)])
+    parameter_steps = _named_apart([parameter_step(p) for p in _several(parameters)])
+    known = [name for step in (*structure_steps, *parameter_steps) for name in step.settings]
+    known += [name for name in DATA_SETTINGS if name != "sample_weight"]
+    known_arguments("Comparing these learners", settings, dict.fromkeys(known))
+    seed = seed_or_fresh(seed)
+    data, target, encoding = settle_columns(data, target, settings)
+    classes = used_labels(data[target])
+
+    if test is None:
+        truth = Variable(target, tuple(classes)).encode(data[target])
+        n_splits = whole_number("rounds", rounds, 1) * whole_number("folds", folds, 2)
+        splits = _cross_validation(data, truth, folds, rounds, seed)
+    else:
+        test, truth, classes = _with_truth(test, target, classes)
+        n_splits, splits = 1, iter([(data, test, truth)])
+    pairs = list(itertools.product(structure_steps, parameter_steps))
+    scores = {f"{s.name} + {p.name}": Scores(classes) for s, p in pairs}
+
+    summed_out = Unknowns()
+    with progress_bar("fits", n_splits * len(pairs), progress) as bar:
+        for training, held_out, truth in splits:
+            seen = used_labels(training[target])
+            if len(seen) == 1:  # the other classes' few rows are all held out
+                certain = np.tile([float(label == seen[0]) for label in classes], (len(truth), 1))
+                for score in scores.values():
+                    score.add(certain, truth, 0.0)
+                continue
+            task = Task(encode_table(training, target, **encoding), seed)
+            networks = _networks(task, structure_steps, parameter_steps, settings)
+            for score, (network, seconds) in zip(scores.values(), networks, strict=True):
+                probabilities, unknowns = class_probabilities(network, held_out, classes)
+                score.add(probabilities, truth, seconds)
+                if strict:
+                    unknowns.report(strict)
+                bar.update()
+            summed_out.add(unknowns)
+    summed_out.report(strict)
+    return scores
+
+
+def score_network(network: BayesianNetwork, test: pd.DataFrame, strict: bool = False) -> Scores:
+    """Score a trained network on labelled rows."""
+    test, truth, classes = _with_truth(test, network.target, network.classes)
+    probabilities, unknowns = class_probabilities(network, test, classes)
+    unknowns.report(strict)
+    scores = Scores(classes)
+    scores.add(probabilities, truth, network.training.seconds if network.training else 0.0)
+    return scores
+
+
+def _networks(
+    task: Task, structures: list[Step], parameters: list[Step], settings: dict[str, Any]
+) -> Iterator[tuple[BayesianNetwork, float]]:
+    """Each structure is searched once, and its time counts for every learner that uses it."""
+    for structure in structures:
+        started = time.perf_counter()
+        found = structure_step(bind(task.table, structure.run(settings, task))[1].structure)
+        search_seconds = time.perf_counter() - started
+        for learner in parameters:
+            started = time.perf_counter()
+            network = train(task, found, learner, settings)
+            yield network, search_seconds + time.perf_counter() - started
+
+
+def _cross_validation(
+    data: pd.DataFrame, truth: Ints, folds: int, rounds: int, seed: int
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame, Ints]]:
+    for round_index in range(int(rounds)):
+        fold_of = assign_folds(truth, int(folds), seed, round_index)
+        for fold in range(int(folds)):
+            yield data[fold_of != fold], data[fold_of == fold], truth[fold_of == fold]
+
+
+def _with_truth(
+    test: pd.DataFrame, target: str, classes: list[Label]
+) -> tuple[pd.DataFrame, Ints, list[Label]]:
+    """The labelled rows, their classes, and ``classes`` with those that only ``test`` has."""
+    column = matched_columns([target], test).get(target)
+    if column is None or not (labelled := labelled_rows(column)).any():
+        raise DataError(f"The test table has no values in the class column {target!r}.")
+    test, column = test[labelled], column[labelled]
+    truth = Variable(target, tuple(classes)).encode(column)
+    if (truth < 0).all():
+        raise DataError(
+            f"The test table has the classes {listed(used_labels(column))}, and training had "
+            f"{listed(classes)}."
+        )
+    if strangers := used_labels(column[truth < 0]):
+        warn(f"Only the test table has {listed(strangers)} as a class. Those rows count as errors.")
+        classes = [*classes, *strangers]
+    return test, Variable(target, tuple(classes)).encode(column), classes
+
+
+def _several(choices: Any) -> Sequence[Any]:
+    return choices if isinstance(choices, list | tuple) else [choices]
+
+
+def _named_apart(steps: list[Step]) -> list[Step]:
+    names = [step.name for step in steps]
+    return [
+        step if names.count(step.name) == 1 else Step(f"{step.name} {number}", step.function)
+        for number, step in enumerate(steps, 1)
+    ]

@@ -1,0 +1,61 @@
+"""How well a network predicts rows that it has not seen."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from pymoo_bn.data.labels import Label
+from pymoo_bn.network.evidence import Unknowns, encode_evidence
+from pymoo_bn.network.inference import joint_log_likelihood, log_posterior
+from pymoo_bn.network.model import BayesianNetwork
+from pymoo_bn.support.arrays import Floats, Ints
+
+LEAST_PROBABILITY = 1e-15
+"""Where log-loss is clipped, so that one impossible row does not make it infinite."""
+
+
+@dataclass
+class Scores:
+    """One learner's results on one or more test sets."""
+
+    classes: list[Label]
+    accuracies: list[float] = field(default_factory=list)
+    log_losses: list[float] = field(default_factory=list)
+    """Mean −ln P(true class | row), in nats."""
+    seconds: list[float] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._confusion = np.zeros((len(self.classes), len(self.classes)), dtype=np.int64)
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.accuracies))
+
+    @property
+    def log_loss(self) -> float:
+        return float(np.mean(self.log_losses))
+
+    @property
+    def confusion(self) -> pd.DataFrame:
+        """Rows counted over all test sets, by true class (down) and predicted class (across)."""
+        true, predicted = (pd.Index(self.classes, name=name) for name in ("true", "predicted"))
+        return pd.DataFrame(self._confusion, index=true, columns=predicted, copy=True)
+
+    def add(self, probabilities: Floats, truth: Ints, seconds: float) -> None:
+        predicted = probabilities.argmax(axis=1)
+        of_truth = probabilities[np.arange(len(truth)), truth]
+        self.accuracies.append(float(np.mean(predicted == truth)))
+        self.log_losses.append(float(np.mean(-np.log(np.maximum(of_truth, LEAST_PROBABILITY)))))
+        self.seconds.append(seconds)
+        np.add.at(self._confusion, (truth, predicted), 1)
+
+
+def class_probabilities(
+    network: BayesianNetwork, data: pd.DataFrame, classes: list[Label]
+) -> tuple[Floats, Unknowns]:
+    """A column for each of ``classes``: 0 for one that the network never saw."""
+    codes, unknowns = encode_evidence(network.layout, data)
+    posterior = np.exp(log_posterior(joint_log_likelihood(network.layout, network.cells, codes)))
+    states = network.variable(network.target).encode(pd.Series(classes, dtype=object))
+    return np.where(states >= 0, posterior[:, np.maximum(states, 0)], 0.0), unknowns

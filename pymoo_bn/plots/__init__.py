@@ -1,0 +1,1 @@
+"""Pictures. Each function returns a matplotlib figure and never touches pyplot."""

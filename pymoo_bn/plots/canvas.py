@@ -1,0 +1,58 @@
+"""What all pictures share: colours, axes, plain-text labels, and saving."""
+
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pymoo_bn.errors import FormatError
+from pymoo_bn.support.files import FilePath, as_path, replacing
+from pymoo_bn.support.terminal import printable
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+_EXTENSIONS = (".png", ".svg", ".pdf")
+_DOTS_PER_INCH = 150
+_MOST_PIXELS_A_SIDE = 12_000
+_LONGEST_LABEL = 40
+
+
+def new_axes(width: float = 7.0, height: float = 4.2) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    axes = figure.add_subplot()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="0.92")
+    axes.set_axisbelow(True)
+    return figure, axes
+
+
+def shortened(value: object) -> str:
+    text = printable(value)
+    half = _LONGEST_LABEL // 2
+    return text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[1 - half :]}"
+
+
+def plain(value: object) -> str:
+    """A user's text as a label: ``$x$`` is not mathematics, and ``_x`` still gets its legend."""
+    text = shortened(value).replace("$", r"\$")
+    return f"\u200b{text}" if text.startswith("_") else text
+
+
+def picture_format(path: FilePath) -> str:
+    extension = as_path(path).suffix.lower()
+    if extension not in _EXTENSIONS:
+        raise FormatError(f"{path}: a picture's name must end in {', '.join(_EXTENSIONS)}.")
+    return extension[1:]
+
+
+def finish(figure: Figure, path: FilePath | None) -> Figure:
+    """Save the figure if there is a path. The same figure gives the same bytes."""
+    if path is not None:
+        kind = picture_format(path)
+        undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+        dpi = min(_DOTS_PER_INCH, _MOST_PIXELS_A_SIDE / max(figure.get_size_inches()))
+        style: Any = {"svg.fonttype": "none", "svg.hashsalt": "pymoo-bn"}
+        with matplotlib.rc_context(style), replacing(path) as file:
+            figure.savefig(file, format=kind, dpi=dpi, metadata=undated.get(kind))
+    return figure

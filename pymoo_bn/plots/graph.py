@@ -1,0 +1,121 @@
+"""The network as a picture, without Graphviz."""
+
+import itertools
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
+from matplotlib.path import Path
+from matplotlib.textpath import text_to_path
+
+from pymoo_bn.errors import TooLargeError
+from pymoo_bn.network.model import BayesianNetwork
+from pymoo_bn.network.structure import Structure
+from pymoo_bn.plots.canvas import COLOURS, finish, shortened
+from pymoo_bn.plots.layers import place
+from pymoo_bn.support.files import FilePath
+
+MAX_DRAWN_NODES = 300
+
+# Lengths are in points, which are also the units of the axes.
+_FONT_SIZE = 9
+_BOX_HEIGHT = 18
+_ROW_HEIGHT = 27
+_COLUMN_GAP = 36
+_MARGIN = 14
+_CLASS_BAND = 50
+_CAPTION = "a parent of every node in the frame"
+
+Point = tuple[float, float]
+
+
+def plot_network(network: BayesianNetwork, path: FilePath | None = None) -> Figure:
+    """Draw the graph from left to right. ``path`` saves PNG, SVG or PDF.
+
+    Where the class is a parent of every attribute, one arrow to a frame stands for those arcs.
+    """
+    target, structure = network.target, network.structure
+    if len(structure.nodes) > MAX_DRAWN_NODES:
+        raise TooLargeError(
+            f"The network has {len(structure.nodes):,} nodes, and a picture takes up to "
+            f"{MAX_DRAWN_NODES}. Export it as DOT for Graphviz."
+        )
+    others = [edge for edge in structure.edges if edge[0] != target]
+    framed = bool(others) and len(structure.edges) - len(others) == len(structure.nodes) - 1
+    if framed:
+        structure = Structure(others, [node for node in structure.nodes if node != target])
+    placement = place(structure)
+
+    widths = [0.0] * (max(placement.column.values()) + 1)
+    for node, column in placement.column.items():
+        widths[column] = max(widths[column], _box_width(node))
+    rows = [*placement.row.values(), *itertools.chain(*placement.routes.values())]
+    gap = _COLUMN_GAP + 2 * max(rows)  # steep arcs need more room to be told apart
+    inset = _MARGIN * (1 + framed)
+    lefts = list(itertools.accumulate((width + gap for width in widths), initial=inset))
+    top = inset + framed * _CLASS_BAND + _BOX_HEIGHT / 2
+    least_width = framed * (inset + _box_width(target) + _box_width(_CAPTION))
+    width = max(lefts[-1] - gap, least_width) + inset
+    height = top + max(rows) * _ROW_HEIGHT + _BOX_HEIGHT / 2 + inset
+
+    figure = Figure(figsize=(width / 72, height / 72))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
+    axes.set_axis_off()
+    if framed:
+        _draw_frame(axes, target, width, height)
+    for (parent, child), route in placement.routes.items():
+        first = placement.column[parent]
+        passed = [placement.row[parent], *route, placement.row[child]]
+        stops = [
+            (lefts[column], lefts[column] + widths[column], top + row * _ROW_HEIGHT)
+            for column, row in enumerate(passed, first)
+        ]
+        _draw_arc(axes, stops, COLOURS[0] if parent == target else "0.3")
+    for node, column in placement.column.items():
+        corner = (lefts[column], top + placement.row[node] * _ROW_HEIGHT)
+        _draw_node(axes, node, corner, widths[column], node == target)
+    return finish(figure, path)
+
+
+def _box_width(name: str) -> float:
+    font = FontProperties(size=_FONT_SIZE)
+    return text_to_path.get_text_width_height_descent(shortened(name), font, ismath=False)[0] + 16
+
+
+def _draw_node(axes: Axes, name: str, left_middle: Point, width: float, is_class: bool) -> None:
+    x, y = left_middle
+    fill, ink = (COLOURS[0], "white") if is_class else ("white", "black")
+    corner = (x, y - _BOX_HEIGHT / 2)
+    shape = "round,pad=0,rounding_size=5"
+    axes.add_patch(FancyBboxPatch(corner, width, _BOX_HEIGHT, shape, fc=fill, ec="0.3", lw=0.8))
+    style = {"size": _FONT_SIZE, "color": ink, "parse_math": False}
+    axes.text(x + width / 2, y, shortened(name), style, ha="center", va="center")
+
+
+def _draw_arc(axes: Axes, stops: list[tuple[float, float, float]], colour: str) -> None:
+    """Through each column's (left, right, y): level inside a column, and curved between two."""
+    points, codes = [(stops[0][1], stops[0][2])], [Path.MOVETO]
+    for (_, start, y_start), (end, through, y_end) in itertools.pairwise(stops):
+        is_last = end == stops[-1][0]
+        bend_end = end - 8 * is_last  # a level stretch for the arrow's head
+        middle = (start + bend_end) / 2
+        points += [(middle, y_start), (middle, y_end), (bend_end, y_end)]
+        points.append((end if is_last else through, y_end))
+        codes += [Path.CURVE4] * 3 + [Path.LINETO]
+    axes.add_patch(_arrow(Path(points, codes), colour, 0.8))
+
+
+def _draw_frame(axes: Axes, target: str, width: float, height: float) -> None:
+    frame_top, box = _MARGIN + _CLASS_BAND, _box_width(target)
+    size = (width - 2 * _MARGIN, height - frame_top - _MARGIN)
+    shape = "round,pad=0,rounding_size=8"
+    axes.add_patch(FancyBboxPatch((_MARGIN, frame_top), *size, shape, fc="#f1f7fb", ec=COLOURS[0]))
+    _draw_node(axes, target, (2 * _MARGIN, _MARGIN + _BOX_HEIGHT / 2), box, is_class=True)
+    x, y = 2 * _MARGIN + box / 2, _MARGIN + _BOX_HEIGHT
+    axes.add_patch(_arrow(Path([(x, y), (x, frame_top)]), COLOURS[0], 1.6))
+    axes.text(x + 8, (y + frame_top) / 2, _CAPTION, size=8, color=COLOURS[0], va="center")
+
+
+def _arrow(path: Path, colour: str, width: float) -> FancyArrowPatch:
+    return FancyArrowPatch(path=path, arrowstyle="-|>", mutation_scale=9, color=colour, lw=width)
