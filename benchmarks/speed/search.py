@@ -12,7 +12,6 @@ from pymoo.optimize import minimize
 from benchmarks.speed.sparse import SparseProblem
 from benchmarks.speed.timing import best_seconds, print_machine, print_table
 from pymoo_bn import LSHADE, BNCLLProblem, builtin_de, load_dataset
-from pymoo_bn.problems.kernel import population_cll
 
 DATA_SETS = ["corral", "mofn-3-7-10", "tic-tac-toe", "vote", "chess"]
 POP_SIZE = 200
@@ -22,11 +21,12 @@ DE_EVALUATIONS = 15 * POP_SIZE  # every generation of DE costs the same
 def measure(name):
     data = load_dataset(name)
     problem, baseline = BNCLLProblem(data), SparseProblem(data)
+    cost = problem.cost_of_repaired
     rng = np.random.default_rng(0)
     X = problem.suggested_sampling.do(problem, POP_SIZE, random_state=rng).get("X")
-    np.testing.assert_allclose(population_cll(X, problem.rows), baseline.cll(X), rtol=1e-10)
+    np.testing.assert_allclose(-cost(X), baseline.cll(X), rtol=1e-10)
 
-    sparse, kernel = best_seconds(lambda: baseline.cll(X), lambda: population_cll(X, problem.rows))
+    sparse, kernel = best_seconds(lambda: baseline.cll(X), lambda: cost(X))
     de, lshade = best_seconds(
         lambda: minimize(baseline, builtin_de(POP_SIZE), ("n_eval", DE_EVALUATIONS), seed=1),
         lambda: minimize(problem, LSHADE(POP_SIZE, p=0.05, archive_rate=1.0), seed=1),

@@ -67,7 +67,7 @@ class AdaptiveDE(DifferentialEvolution):
         if len(successes):
             self._adapt(self.F[successes], self.CR[successes], _as_weights(gains[successes]))
         if size < len(self.members):
-            self.members = self.members.take(np.sort(self.members.ranking()[:size]))
+            self.members.keep_best(size)
 
 
 def _as_weights(gains: Floats) -> Floats:

@@ -32,6 +32,7 @@ PYMOO_OPTIONS = (
     "archive",
     "return_least_infeasible",
 )
+_NO_LIMITS = Limits()
 _STANDARD_HOOKS = ("infill", "advance", "_infill", "_advance")
 
 
@@ -51,6 +52,7 @@ class ArrayAlgorithm(Algorithm):
     def __init__(self, **options: Any) -> None:
         self._views: dict[str, Population | None] = {}
         self._trials: Members | None = None
+        self._limits: Limits | None = None
         self._count_after_tell = 0
         super().__init__(**{"output": SingleObjectiveOutput(), **options})
 
@@ -77,18 +79,23 @@ class ArrayAlgorithm(Algorithm):
                 "termination", MaximumFunctionCallTermination(default_budget(problem))
             )
         self.callback = self.callback or Callback()
+        self._limits = None
+        self._has_standard_hooks = all(
+            getattr(type(self), hook) is getattr(ArrayAlgorithm, hook) for hook in _STANDARD_HOOKS
+        )
         return super().setup(problem, **options)
 
     @property
     def limits(self) -> Limits:
-        # Read afresh, since a resumed run may get a new termination.
-        return Limits.of(self.termination)
+        if self._limits is None:
+            self._limits = Limits.of(self.termination)
+        return self._limits
 
     @property
     def share_spent(self) -> float:
         """The papers' t in [0, 1]: how near the run is to its first hard limit."""
         limits = self.limits
-        if limits == Limits():
+        if limits == _NO_LIMITS:
             limits = Limits(evaluations=default_budget(self.problem))
         shares = (
             self.evaluator.n_eval / limits.evaluations,
@@ -140,18 +147,24 @@ class ArrayAlgorithm(Algorithm):
         if not self._can_skip_populations():
             super().next()
             return
-        self._adopt_edits()
-        X = self._propose(self.evaluations_left)
-        out = self.problem.evaluate(
-            X, return_values_of=["F", "G", "H"], return_as_dictionary=True, algorithm=self
-        )
-        self.evaluator.n_eval += len(X)
-        self._trials = Members.from_values({"X": X, **out})
+        self._trials = self._evaluated(self._next_points())
+        self.evaluator.n_eval += len(self._trials)
         self._select(self._trials)
         self._views = {}
         self._post_advance()
         if self.termination.has_terminated():
             self.finalize()
+
+    def _next_points(self) -> Floats:
+        self._limits = None  # a callback or a resumed run may have changed the termination
+        self._adopt_edits()
+        return self._propose(self.evaluations_left)
+
+    def _evaluated(self, X: Floats) -> Members:
+        out = self.problem.evaluate(
+            X, return_values_of=["F", "G", "H"], return_as_dictionary=True, algorithm=self
+        )
+        return Members.from_values({"X": X, **out})
 
     def _can_skip_populations(self) -> bool:
         """Whether nothing that the user has plugged in needs to see the individuals."""
@@ -162,10 +175,7 @@ class ArrayAlgorithm(Algorithm):
             and type(evaluator) is Evaluator
             and evaluator.callback is None
             and list(evaluator.evaluate_values_of) == ["F", "G", "H"]
-            and all(
-                getattr(type(self), hook) is getattr(ArrayAlgorithm, hook)
-                for hook in _STANDARD_HOOKS
-            )
+            and self._has_standard_hooks
         )
 
     def _initialize_infill(self) -> Population:
@@ -180,8 +190,7 @@ class ArrayAlgorithm(Algorithm):
         self._views = {"off": infills}
 
     def _infill(self) -> Population:
-        self._adopt_edits()
-        X = self._propose(self.evaluations_left)
+        X = self._next_points()
         self._n_asked = len(X)
         self._count_after_tell = self.evaluator.n_eval + len(X)
         return Population.new(X=X, index=np.arange(len(X)))
@@ -208,8 +217,10 @@ class ArrayAlgorithm(Algorithm):
 
     def _post_advance(self) -> None:
         super()._post_advance()
-        is_spent = self.evaluator.n_eval >= self.limits.evaluations
-        if is_spent and not self.termination.has_terminated():  # a wrapper would wait longer
+        if self.evaluator.n_eval < self.limits.evaluations or self.termination.has_terminated():
+            return
+        self._limits = None
+        if self.evaluator.n_eval >= self.limits.evaluations:  # a wrapper would wait longer
             self.termination.terminate()
             self.termination.update(self)
 

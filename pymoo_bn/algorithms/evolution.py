@@ -14,6 +14,7 @@ from pymoo.operators.sampling.rnd import FloatRandomSampling
 
 from pymoo_bn.algorithms.bridge import PYMOO_OPTIONS, ArrayAlgorithm
 from pymoo_bn.algorithms.hints import Hints, default_budget
+from pymoo_bn.algorithms.members import Members
 from pymoo_bn.algorithms.operators import pull_inside
 from pymoo_bn.errors import SettingError
 from pymoo_bn.support.arrays import Floats
@@ -56,7 +57,8 @@ class DifferentialEvolution(ArrayAlgorithm):
             self.repair = hints.suggested_repair
         elif not isinstance(self.repair, Repair):
             raise SettingError(f"repair must be a pymoo Repair object, not {self.repair!r}.")
-        self._repair_keeps_bounds = isinstance(self.repair, type(hints.suggested_repair))
+        self._repair_keeps_bounds = type(self.repair) is type(hints.suggested_repair)
+        self._cost_of_repaired = hints.cost_of_repaired if self._repair_keeps_bounds else None
         if self.sampling is None:
             self.sampling = hints.suggested_sampling
         if self.sampling is None:
@@ -104,6 +106,11 @@ class DifferentialEvolution(ArrayAlgorithm):
         if not self._repair_keeps_bounds and pull_inside(trials, self.members.X, self._box):
             return self._repaired(trials)
         return trials
+
+    def _evaluated(self, X: Floats) -> Members:
+        if self._cost_of_repaired is None:
+            return super()._evaluated(X)
+        return Members.from_values({"X": X, "F": self._cost_of_repaired(X)[:, None]})
 
     def _repaired(self, X: Floats) -> Floats:
         context = {"algorithm": self, "random_state": self.random_state}

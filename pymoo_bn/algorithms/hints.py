@@ -1,10 +1,13 @@
 """What a problem may tell an algorithm about itself. pymoo has no hook for that."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
 
 from pymoo.core.problem import Problem
 from pymoo.core.repair import Repair
+
+from pymoo_bn.support.arrays import Floats
 
 EVALUATIONS_PER_VARIABLE = 10_000
 """The budget of the CEC competitions, for a problem that suggests none."""
@@ -19,6 +22,8 @@ class Hints:
     suggested_sampling: Any = None
     suggested_budget: int | None = None
     """Evaluations to spend when the user gives no termination."""
+    cost_of_repaired: Callable[[Floats], Floats] | None = None
+    """The objective of rows that ``suggested_repair`` returned, where there are no constraints."""
     size_note: str = ""
     """Why the problem has so many variables, for the error when memory is short."""
 

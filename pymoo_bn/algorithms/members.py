@@ -21,6 +21,7 @@ class Members:
         self.values = values
         self.cost = cost
         self.violation = violation
+        self._ranking: Ints | None = None
 
     @classmethod
     def from_values(cls, values: dict[str, np.ndarray]) -> "Members":
@@ -30,7 +31,7 @@ class Members:
             violation += np.maximum(values["G"], 0).sum(axis=1)
         if "H" in values:
             violation += np.maximum(np.abs(values["H"]) - _EQUALITY_TOLERANCE, 0).sum(axis=1)
-        return cls(values, np.fmin(values["F"][:, 0], np.inf), np.fmin(violation, np.inf))
+        return cls(values, _nan_as_inf(values["F"].ravel()), _nan_as_inf(violation))
 
     @classmethod
     def from_population(cls, population: Population) -> "Members":
@@ -59,11 +60,20 @@ class Members:
 
     def ranking(self) -> Ints:
         """Indices from best to worst."""
-        return np.lexsort((self.cost, self.violation))
+        if self._ranking is None:
+            self._ranking = np.lexsort((self.cost, self.violation))
+        return self._ranking
 
     def take(self, rows: Ints) -> "Members":
         values = {key: array[rows] for key, array in self.values.items()}
         return Members(values, self.cost[rows], self.violation[rows])
+
+    def keep_best(self, size: int) -> None:
+        """Drop the worst. Survivors from the end fill their places, so that few rows move."""
+        holes, fillers, self._ranking = _compaction(self.ranking(), size)
+        self._copy(self, fillers, holes)
+        self.values = {key: array[:size] for key, array in self.values.items()}
+        self.cost, self.violation = self.cost[:size], self.violation[:size]
 
     def gains_over(self, parents: "Members") -> Floats:
         """By how much each point beats the parent in its place: 0 for a tie, and never NaN."""
@@ -71,11 +81,19 @@ class Members:
 
     def replace(self, rows: Ints, other: "Members") -> None:
         """Overwrite ``rows`` with the same rows of ``other``."""
-        self.values = {key: array for key, array in self.values.items() if key in other.values}
+        if not self.values.keys() <= other.values.keys():
+            self.values = {key: self.values[key] for key in self.values if key in other.values}
+        self._copy(other, rows, rows)
+        self._ranking = None
+
+    def _copy(self, other: "Members", sources: Ints, places: Ints) -> None:
         for key, array in self.values.items():
-            array[rows] = other.values[key][rows]
-        self.cost[rows] = other.cost[rows]
-        self.violation[rows] = other.violation[rows]
+            if key in ("X", "F"):
+                _copy_rows(other.values[key], sources, array, places)
+            else:
+                array[places] = other.values[key][sources]
+        self.cost[places] = other.cost[sources]
+        self.violation[places] = other.violation[sources]
 
 
 def has_cost(individual: Individual) -> bool:
@@ -91,3 +109,34 @@ def _gains(cost: Floats, violation: Floats, old_cost: Floats, old_violation: Flo
         elif cost[i] != old_cost[i]:
             gains[i] = old_cost[i] - cost[i]
     return gains
+
+
+@jit
+def _nan_as_inf(values: Floats) -> Floats:
+    cleaned = np.empty(len(values))
+    for i in range(len(values)):
+        cleaned[i] = values[i] if values[i] < np.inf else np.inf
+    return cleaned
+
+
+@jit
+def _copy_rows(source: Floats, sources: Ints, target: Floats, places: Ints) -> None:
+    for i in range(len(places)):
+        old, new = target[places[i]], source[sources[i]]
+        for j in range(len(new)):
+            old[j] = new[j]
+
+
+@jit
+def _compaction(ranking: Ints, size: int) -> tuple[Ints, Ints, Ints]:
+    """The losers' places below ``size``, the survivors that move there, and the new ranking."""
+    kept, holes, fillers = ranking[:size].copy(), np.empty_like(ranking), np.empty_like(ranking)
+    n_holes = n_fillers = 0
+    for loser in ranking[size:]:
+        holes[n_holes] = loser
+        n_holes += loser < size
+    for rank in range(size):
+        if kept[rank] >= size:
+            fillers[n_fillers], kept[rank] = kept[rank], holes[n_fillers]
+            n_fillers += 1
+    return holes[:n_holes], fillers[:n_holes], kept

@@ -1,6 +1,7 @@
 """Discriminative parameter learning as a pymoo problem."""
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from pymoo_bn.network.binding import StructureLike, bind
 from pymoo_bn.network.model import BayesianNetwork
 from pymoo_bn.problems.kernel import LANES, population_cll
 from pymoo_bn.problems.operators import CPTRepair, CPTSampling, repaired
+from pymoo_bn.problems.plan import plan_products
 from pymoo_bn.problems.rows import index_rows
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.memory import require_memory
@@ -60,6 +62,7 @@ class BNCLLProblem(Problem):
         self.size_note = self.layout.describe_largest()
         require_memory(8 * LANES * self.layout.n_cells, "Evaluating the network", self.size_note)
         self.rows = index_rows(self.layout, table)
+        self._plan = plan_products(self.rows)
         self.suggested_repair = CPTRepair()
         self.suggested_sampling = CPTSampling()
         self.suggested_budget = EVALUATIONS_PER_COLUMN * table.n_columns
@@ -90,9 +93,21 @@ class BNCLLProblem(Problem):
                 )
         return network.cells.copy()
 
+    @property
+    def cost_of_repaired(self) -> Callable[[Floats], Floats] | None:
+        """A way past ``evaluate`` and its copies, unless the user has hooked into that."""
+        is_hooked = self.callback is not None or any(
+            name in vars(self) or getattr(type(self), name) is not getattr(BNCLLProblem, name)
+            for name in ("evaluate", "do", "_evaluate")
+        )
+        return None if is_hooked else self._cost
+
+    def _cost(self, X: Floats) -> Floats:
+        return -population_cll(X, self.rows, self._plan)
+
     def _evaluate(self, X: Floats, out: dict[str, Any], *args: Any, **kwargs: Any) -> None:
         out["X"] = repaired(X, self.layout)
-        out["F"] = -population_cll(out["X"], self.rows)
+        out["F"] = self._cost(out["X"])
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "BNCLLProblem":
         # save_history copies the problem in every generation, and the rows never change.

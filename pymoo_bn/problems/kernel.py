@@ -1,7 +1,7 @@
 """The CLL of a whole population, 16 individuals at a time, one in each vector lane.
 
-Probabilities are multiplied, not added as logarithms. The running product of the rows' posteriors
-gives up its exponent after every row, so it cannot underflow, and one logarithm ends a run of rows.
+Odds are multiplied as the ``ProductPlan`` says, not added as logarithms. The running product over
+the rows gives up its exponent as it goes, and one logarithm ends a run of rows.
 """
 
 import math
@@ -14,13 +14,14 @@ from numba import types
 from numba.extending import intrinsic, models, register_model
 
 from pymoo_bn.network.layout import FLOOR
+from pymoo_bn.problems.plan import BLOCK_ROWS, ProductPlan
 from pymoo_bn.problems.rows import RowIndex
-from pymoo_bn.support.arrays import Floats
+from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import jit
 
 LANES = 16
-# Above this, a class whose product underflows is too small to change the row's posterior.
-_SMALLEST_SAFE_PRODUCT = 1e-280
+_SMALLEST_SAFE_PRODUCT = 1e-300
+_ROWS_PER_EXPONENT = 4
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(64), LANES)
@@ -61,9 +62,13 @@ def _store(typing: Any, array: Any, row: Any, value: Any) -> Any:
     return types.void(array, row, value), build
 
 
-def _constant(value: float) -> Any:
-    vector = ir.Constant(_DOUBLES, [value] * LANES)
-    return intrinsic(lambda typing: (_lanes(), lambda *_: vector))
+@intrinsic
+def _all(typing: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_DOUBLES(ir.Undefined), arguments[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+    return _lanes(types.float64), build
 
 
 def _unary(emit: Callable[[Any, Any], Any]) -> Any:
@@ -96,56 +101,103 @@ def _emit_exponent(builder: Any, bits: Any) -> Any:
     return builder.fsub(builder.bitcast(raised, _DOUBLES), offset)
 
 
-_zeros = _constant(0.0)
-_ones = _constant(1.0)
 _add = _binary(ir.IRBuilder.fadd)
 _multiply = _binary(ir.IRBuilder.fmul)
 _divide = _binary(ir.IRBuilder.fdiv)
-_minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+# A NaN in second place leaves the first value standing.
+_minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
+_maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
 _mantissa = _unary(_emit_mantissa)
 _exponent = _unary(_emit_exponent)
 
 
 @jit
-def population_cll(population: Floats, rows: RowIndex) -> Floats:
+def population_cll(population: Floats, rows: RowIndex, plan: ProductPlan) -> Floats:
     """The CLL of each row of ``population``, whose cells must be probabilities."""
-    cll = np.zeros(len(population))
-    table = _aligned_rows(len(rows.cells))
-    results = np.empty((3, LANES))
+    cll = np.empty(len(population))
+    table, products = _aligned_rows(len(rows.cells)), _aligned_rows(2 * plan.most_products)
+    totals, results = _aligned_rows(BLOCK_ROWS), np.empty((3, LANES))
     for first in range(0, len(population), LANES):
         n_lanes = min(LANES, len(population) - first)
-        for slot in range(len(rows.cells)):
-            for lane in range(n_lanes):
-                table[slot, lane] = max(population[first + lane, rows.cells[slot]], FLOOR)
-            for lane in range(n_lanes, LANES):
-                table[slot, lane] = 1.0
-
-        smallest = _ones()
-        for run in range(len(rows.run_weights)):
-            mantissa, exponent = _ones(), _zeros()
-            for row in range(rows.run_starts[run], rows.run_starts[run + 1]):
-                total = true = _zeros()
-                for label in range(rows.n_classes):
-                    joint = _load(table, rows.slots[row, 0] + label)
-                    for family in range(1, rows.slots.shape[1]):
-                        joint = _multiply(joint, _load(table, rows.slots[row, family] + label))
-                    total = _add(total, joint)
-                    if label == rows.classes[row]:
-                        true = joint
-                smallest = _minimum(smallest, true)
-                product = _multiply(mantissa, _divide(true, total))
-                mantissa, exponent = _mantissa(product), _add(exponent, _exponent(product))
-            _store(results, 0, mantissa)
-            _store(results, 1, exponent)
-            for lane in range(n_lanes):
-                bits = math.log2(results[0, lane]) + results[1, lane]
-                cll[first + lane] += rows.run_weights[run] * bits * math.log(2.0)
-
-        _store(results, 2, smallest)
+        _transpose(population[first : first + n_lanes], rows.cells, table)
+        loss, smallest, largest = _all(0.0), _all(1.0), _all(1.0)
+        for block in range(len(plan.blocks) - 1):
+            smallest = _minimum(smallest, _total_odds(table, rows, plan, block, products, totals))
+            for run in range(plan.blocks[block, 4], plan.blocks[block + 1, 4]):
+                start, stop = plan.run_starts[run], plan.run_starts[run + 1]
+                mantissa, exponent = _all(1.0), _all(0.0)
+                for row in range(start, stop):
+                    mantissa = _multiply(mantissa, _load(totals, row - plan.blocks[block, 0]))
+                    if row % _ROWS_PER_EXPONENT == 0 or row == stop - 1:
+                        largest = _maximum(largest, mantissa)
+                        exponent = _add(exponent, _exponent(mantissa))
+                        mantissa = _mantissa(mantissa)
+                logs = _add(_logarithm(mantissa), _multiply(exponent, _all(math.log(2.0))))
+                loss = _add(loss, _multiply(logs, _all(rows.weights[start])))
+        _store(results, 0, loss)
+        _store(results, 1, smallest)
+        _store(results, 2, largest)
         for lane in range(n_lanes):
-            if results[2, lane] < _SMALLEST_SAFE_PRODUCT:
+            if results[1, lane] > _SMALLEST_SAFE_PRODUCT and results[2, lane] < math.inf:
+                cll[first + lane] = -results[0, lane]
+            else:
                 cll[first + lane] = _cll_by_logarithms(table[:, lane], rows)
     return cll
+
+
+@jit
+def _transpose(individuals: Floats, cells: Ints, table: Floats) -> None:
+    """Spare lanes repeat the last individual."""
+    last = len(individuals) - 1
+    for slot in range(len(cells)):
+        cell = np.uint64(cells[slot])
+        for lane in range(LANES):
+            table[slot, lane] = max(individuals[np.uint64(min(lane, last)), cell], FLOOR)
+
+
+@jit
+def _total_odds(
+    table: Floats, rows: RowIndex, plan: ProductPlan, block: int, products: Floats, totals: Floats
+) -> Any:
+    """Write 1 / P(true class | row) for a block's rows. Returns the smallest partial product."""
+    starts, stops = plan.blocks[block], plan.blocks[block + 1]
+    n_rows, true_class = stops[0] - starts[0], rows.classes[starts[0]]
+    leaves, pairs = plan.leaves[starts[1] : stops[1]], plan.pairs[starts[2] : stops[2]]
+    factors = plan.factors[starts[3] : stops[3]].reshape((n_rows, -1))
+    inverses = len(leaves) + len(pairs)
+    for leaf in range(len(leaves)):
+        of_truth = _load(table, leaves[leaf] + true_class)
+        _store(products, inverses + leaf, _divide(_all(1.0), of_truth))
+    smallest, is_first = _all(1.0), True
+    for rival in range(rows.n_classes):
+        if rival == true_class:
+            continue
+        for leaf in range(len(leaves)):
+            odds = _multiply(_load(table, leaves[leaf] + rival), _load(products, inverses + leaf))
+            _store(products, leaf, odds)
+        for pair in range(len(pairs)):
+            odds = _multiply(_load(products, pairs[pair, 0]), _load(products, pairs[pair, 1]))
+            _store(products, len(leaves) + pair, odds)
+            smallest = _minimum(smallest, odds)
+        for row in range(n_rows):
+            least = odds = _load(products, factors[row, 0])
+            for group in range(1, factors.shape[1]):
+                least = _minimum(least, odds)
+                odds = _multiply(odds, _load(products, factors[row, group]))
+            smallest = _minimum(smallest, least)
+            _store(totals, row, _add(odds, _all(1.0) if is_first else _load(totals, row)))
+        is_first = False
+    return smallest
+
+
+@jit
+def _logarithm(mantissa: Any) -> Any:
+    """ln m = 2 artanh((m − 1) / (m + 1)), whose series reaches full precision for m in [1, 2)."""
+    z = _divide(_add(mantissa, _all(-1.0)), _add(mantissa, _all(1.0)))
+    square, series = _multiply(z, z), _all(0.0)
+    for power in range(33, 0, -2):
+        series = _add(_multiply(series, square), _all(2.0 / power))
+    return _multiply(series, z)
 
 
 @jit
@@ -158,22 +210,21 @@ def _aligned_rows(n_rows: int) -> Floats:
 
 @jit
 def _cll_by_logarithms(probabilities: Floats, rows: RowIndex) -> float:
-    """The slow way, for an individual whose products underflow."""
+    """The slow way, for an individual whose products leave the range of floats."""
     logs = np.empty(len(probabilities))
     for slot in range(len(logs)):
         logs[slot] = math.log(probabilities[slot])
     joint = np.empty(rows.n_classes)
     cll = 0.0
-    for run in range(len(rows.run_weights)):
-        for row in range(rows.run_starts[run], rows.run_starts[run + 1]):
-            largest = -np.inf
-            for label in range(rows.n_classes):
-                score = 0.0
-                for family in range(rows.slots.shape[1]):
-                    score += logs[rows.slots[row, family] + label]
-                joint[label], largest = score, max(largest, score)
-            total = 0.0
-            for label in range(rows.n_classes):
-                total += math.exp(joint[label] - largest)
-            cll += rows.run_weights[run] * (joint[rows.classes[row]] - largest - math.log(total))
+    for row in range(len(rows.weights)):
+        largest = -np.inf
+        for label in range(rows.n_classes):
+            score = 0.0
+            for family in range(rows.slots.shape[1]):
+                score += logs[rows.slots[row, family] + label]
+            joint[label], largest = score, max(largest, score)
+        total = 0.0
+        for label in range(rows.n_classes):
+            total += math.exp(joint[label] - largest)
+        cll += rows.weights[row] * (joint[rows.classes[row]] - largest - math.log(total))
     return cll

@@ -23,7 +23,7 @@ class CPTRepair(Repair):
     """
 
     def _do(self, problem: Any, X: Floats, **kwargs: Any) -> Floats:
-        return repaired(X, _layout_of(problem, self))
+        return repaired(X, _layout_of(problem, self), in_place=True)
 
 
 class CPTSampling(Sampling):
@@ -34,8 +34,9 @@ class CPTSampling(Sampling):
         return repaired(random_state.random((n_samples, layout.n_cells)), layout)
 
 
-def repaired(X: Floats, layout: Layout) -> Floats:
-    X = np.array(X, dtype=float, order="C")
+def repaired(X: Floats, layout: Layout, in_place: bool = False) -> Floats:
+    if not (in_place and isinstance(X, np.ndarray) and X.dtype == float and X.flags.carray):
+        X = np.array(X, dtype=float, order="C")
     if X.ndim != 2 or X.shape[1] != layout.n_cells:
         raise SettingError(
             f"The network has {layout.n_cells:,} cells, but the vectors have shape {X.shape}."

@@ -16,21 +16,20 @@ class RowIndex(NamedTuple):
 
     Only families that hold the class appear, since the others cancel in P(class | row), and of
     those only the cells that some row touches. ``cells[slots[row, family] + label]`` is the cell
-    of a family, in a row, under a class. Rows come in runs of equal weight.
+    of a family, in a row, under a class. Rows are in order of class, and then of weight.
     """
 
     cells: Ints
     slots: Ints
     classes: Ints
+    weights: Floats
     n_classes: int
-    run_starts: Ints
-    run_weights: Floats
 
 
 def index_rows(layout: Layout, table: EncodedTable) -> RowIndex:
     target = layout.target
-    nodes = [node for node in range(len(layout.variables)) if target in layout.family(node)]
-    blanket = sorted({member for node in nodes for member in layout.family(node)})
+    nodes = [node for node in _depth_first(layout) if target in layout.family(node)]
+    blanket = list(dict.fromkeys(member for node in nodes for member in layout.family(node)))
     for member in blanket:
         if table.codes[member].min() < 0:
             raise SettingError(
@@ -53,22 +52,28 @@ def index_rows(layout: Layout, table: EncodedTable) -> RowIndex:
         cells.append(np.add.outer(touched, labels * class_stride).ravel())
         n_slots += len(cells[-1])
 
-    run_weights, run_starts = np.unique(weights, return_index=True)
-    return RowIndex(
-        np.concatenate(cells),
-        slots,
-        table.codes[target, kept],
-        len(labels),
-        np.append(run_starts, len(kept)),
-        run_weights,
-    )
+    return RowIndex(np.concatenate(cells), slots, table.codes[target, kept], weights, len(labels))
+
+
+def _depth_first(layout: Layout) -> list[int]:
+    """An order in which neighbouring families share attributes, and so merge well."""
+    children: list[list[int]] = [[] for _ in layout.variables]
+    pending: list[int] = []
+    for node, parents in reversed(list(enumerate(layout.parents))):
+        attributes = [parent for parent in parents if parent != layout.target]
+        (children[attributes[0]] if attributes else pending).append(node)
+    order = []
+    while pending:
+        order.append(pending.pop())
+        pending += children[order[-1]]
+    return order
 
 
 def _merge_equal_rows(table: EncodedTable, members: list[int]) -> tuple[Ints, Floats]:
-    """One row of each group that agrees on ``members``, and the group's weight, lightest first."""
+    """One row of each group that agrees on ``members``, and the group's weight."""
     rows = np.ascontiguousarray(table.codes[members].T)
     as_bytes = rows.view(np.dtype((np.void, rows.itemsize * len(members)))).ravel()
     _, kept, group = np.unique(as_bytes, return_index=True, return_inverse=True)
     weights = np.bincount(group, weights=table.weights)
-    order = np.argsort(weights, kind="stable")
+    order = np.lexsort((weights, table.codes[table.target_index, kept]))
     return kept[order], weights[order]
