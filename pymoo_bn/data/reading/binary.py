@@ -40,7 +40,7 @@ def read_workbook(content: bytes, options: ReadOptions, notes: list[str]) -> Tex
         with pd.ExcelFile(io.BytesIO(content)) as book:
             sheets = list(map(str, book.sheet_names))
             sheet = _chosen_sheet(sheets, options)
-            cells = book.parse(sheet, header=None, dtype=object, keep_default_na=False)
+            cells = pd.read_excel(book, sheet, header=None, dtype=object, keep_default_na=False)
     others = [name for name in sheets if name != sheet]
     notes.append(f"Excel sheet {sheet!r}" + (f" (not {listed(others)})" if others else ""))
     records = (

@@ -41,7 +41,7 @@ def write(parts: Parts) -> str:
     for node in nodes:
         lines.append(f"variable {node.name} {{")
         lines.append(f"  type discrete [ {len(node.states)} ] {{ {', '.join(node.states)} }};")
-        lines += [*(f'  property "{text}";' for text in node.properties), "}"]
+        lines += [*(f"  property {text};" for text in node.properties), "}"]
     for node in nodes:
         given = f" | {', '.join(node.parents)}" if node.parents else ""
         lines.append(f"probability ( {node.name}{given} ) {{")

@@ -41,7 +41,7 @@ def spell_out(parts: Parts, spell_name: Speller, spell_state: Speller) -> list[S
         if is_class or variable != Variable(name, tuple(states)):
             note = describe_variable(variable) | {"class": is_class, "spelled": [name, *states]}
             text = quote(json.dumps(note, separators=(",", ":")), safe="")
-            properties.append(f"{_NOTE_KEY} = {text}")
+            properties.append(f'{_NOTE_KEY} = "{text}"')
         spelled.append(SpelledNode(name, states, [names[p] for p in parents], table, properties))
     return spelled
 

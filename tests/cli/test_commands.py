@@ -1,0 +1,117 @@
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pymoo_bn import BayesianNetwork, load_dataset
+from tests.awkward import awkward_table
+
+
+@pytest.fixture
+def trained(command):
+    awkward_table().to_csv("train.csv", index=False)
+    return command("fit", "train.csv", "--parameters", "bayes", "-o", "model.json").out
+
+
+def test_fit_shows_the_cll_beside_the_generative_one(command):
+    out = command("fit", "chess", "--parameters", "lshade", "--plot", "run.png").out
+    assert "(generative: -591.43)" in out and "74,000" in out and "290 cells" in out
+    assert Path("run.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_fit_shows_its_guesses(trained):
+    for guess in ("comma-separated", "header in line 1", "the last column", "größe (3 bins)"):
+        assert guess in trained
+
+
+def test_a_terminal_gets_a_progress_bar(command, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "%|" in command("fit", "corral", "--parameters", "jade").err
+
+
+def test_predict_answers_each_row_in_order(command, trained):
+    rows = awkward_table().iloc[::-1, -2::-1].assign(id=[f"{i:03}" for i in range(90)])
+    rows = rows.astype(object)
+    rows.iloc[3, :-1] = None
+    rows.to_csv("new.csv", sep=";", index=False)
+    printed = command("predict", "model.json", "new.csv", "--keep", "id")
+    found = pd.read_csv(io.StringIO(printed.out), dtype={"id": str})
+    assert found["id"].tolist() == rows["id"].tolist()
+    assert set(found["prediction"]) == {"'=1+1", "<b>", "$x$"}
+    wanted = BayesianNetwork.load("model.json").predict_proba(awkward_table().iloc[::-1])
+    np.testing.assert_allclose(found.iloc[4:, 2:], wanted.iloc[4:])
+    assert printed.err.count("warning: Summed out 3 gaps") == 1
+    assert "Strict" in command("predict", "model.json", "new.csv", "--strict", status=2).err
+
+
+def test_evaluate_compares_learners_on_the_same_folds(command):
+    words = ["evaluate", "corral", "--structure", "nb", "tan", "--parameters", "mle,bayes"]
+    results = json.loads(command(*words, "--folds", 4, "--rounds", 3, "--json").out)["results"]
+    assert [r["learner"] for r in results] == ["nb + mle", "nb + bayes", "tan + mle", "tan + bayes"]
+    assert all(np.sum(r["confusion"]) == 3 * 128 and len(r["accuracies"]) == 12 for r in results)
+    assert "Confusion of tan + bayes" in command(*words).out
+
+
+def test_a_test_file_and_a_saved_model_score_alike(command, trained):
+    by_model = command("evaluate", "train.csv", "--model", "model.json", "--json")
+    by_file = command(
+        "evaluate", "train.csv", "--test", "train.csv", "--parameters", "bayes", "--json"
+    )
+    first, second = (json.loads(run.out)["results"][0] for run in (by_model, by_file))
+    assert first["log_loss"] == second["log_loss"] and first["confusion"] == second["confusion"]
+
+
+def test_show_export_and_training_on_an_exported_structure(command, trained):
+    assert "P(class)" in command("show", "model.json").out
+    command("show", "model.json", "-o", "graph.svg")
+    assert "<svg" in Path("graph.svg").read_text(encoding="utf-8")
+    assert command("export", "model.json", "--format", "dot").out.startswith("digraph")
+    command("export", "model.json", "-o", "model.bif")
+    command("fit", "train.csv", "--structure", "model.bif", "--parameters", "mle", "-o", "b.json")
+    assert BayesianNetwork.load("b.json").structure == BayesianNetwork.load("model.json").structure
+
+
+def test_datasets_are_listed_and_written(command):
+    assert "waveform-21" in command("datasets").out
+    assert "Schlimmer" in command("datasets", "vote", "-o", "vote.csv").out
+    assert pd.read_csv("vote.csv").shape == load_dataset("vote").shape
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit ches", "Did you mean 'chess'"),
+        ("fit train.csv --target klass", "train.csv: There is no column 'klass'"),
+        ("fit heart --target oldpeak", "looks continuous"),
+        ("fit corral --parameters shade-l", "Unknown parameter learner"),
+        ("fit corral --parameters jade --set pop=3", "no setting 'pop'"),
+        ("fit train.csv -o train.csv", "also an input"),
+        ("fit corral -o nowhere/model.json", "no folder"),
+        ("fit corral --seed x", "invalid int"),
+        ("predict train.csv model.json", "not a network"),
+        ("predict model.json corral", "none of the network's columns"),
+        ("evaluate corral --folds 1", "folds must"),
+        ("show model.json --node typ", "Did you mean 'type'"),
+        ("show model.json -o graph.jpg", "must end in .png"),
+        ("export model.json", "Say what to write"),
+    ],
+)
+def test_a_mistake_is_one_line_and_status_2(command, trained, line, message):
+    printed = command(*line.split(), status=2)
+    assert message in printed.err and printed.err.count("\n") == 1 and not printed.out
+
+
+def test_help_loads_no_heavy_library():
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "pymoo_bn", "fit", "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    loaded = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+    assert "lshade" in run.stdout and not loaded & {"numpy", "pandas", "numba", "pymoo"}

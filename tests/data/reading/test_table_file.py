@@ -1,0 +1,157 @@
+import gzip
+import io
+import re
+import warnings
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pymoo_bn import BNError, DataWarning, read_table
+from pymoo_bn.data.reading import grid
+from tests.awkward import damaged
+from tests.reference import seeds
+
+CSV = "weight,colour,doors,class\n1.5,rosé,2,no\n?,None,3,yes\n20.25,rosé,3,no\n3.5,None,2,yes\n"
+ROWS = [[1.5, "rosé", 2, "no"], [None, "None", 3, "yes"], [20.25, "rosé", 3, "no"]]
+ROWS += [[3.5, "None", 2, "yes"]]
+BODY = CSV.partition("\n")[2]
+ARFF_HEAD = """% a comment
+@RELATION cars
+@attribute 'weight' REAL
+@attribute colour {'rosé', None}
+@attribute doors {2,3}
+@attribute class {no, yes}
+"""
+SPARSE = "{0 1.5}\n{0 ?, 1 None, 2 3, 3 yes}\n{0 20.25, 2 3}\n{0 3.5,1 'None',3 yes}"
+
+
+def binary(write):
+    buffer = io.BytesIO()
+    write(pd.DataFrame(ROWS, columns=["weight", "colour", "doors", "class"]), buffer)
+    return buffer.getvalue()
+
+
+FORMS = {
+    "plain": CSV,
+    "tabs": CSV.replace(",", "\t"),
+    "pipes": CSV.replace(",", "|"),
+    "spaces": CSV.replace(",", "   "),
+    "decimal commas": CSV.replace(",", ";").replace(".", ","),
+    "Excel's hint": "sep=;\n" + CSV.replace(",", ";"),
+    "CRLF": CSV.replace("\n", "\r\n"),
+    "CR": CSV.replace("\n", "\r"),
+    "blank rows": CSV.replace("no\n", "no\n\n,,,\n"),
+    "title": "Cars of the year\n\n" + CSV,
+    "stray spaces": CSV.replace(",", " , "),
+    "quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CSV),
+    "NA": CSV.replace("?", "NA"),
+    "None among numbers": CSV.replace("?", "None"),
+    "trailing separator": CSV.replace("\n", ",\n"),
+    "class first": re.sub(r"(.*),(\w+)\n", r"\2,\1\n", CSV),
+    "BOM": CSV.encode("utf-8-sig"),
+    "UTF-16": CSV.encode("utf-16"),
+    "UTF-16 without BOM": CSV.encode("utf-16-le"),
+    "gzip": gzip.compress(CSV.encode(), mtime=0),
+    "ARFF": f"{ARFF_HEAD}@data\n{BODY}",
+    "sparse ARFF": f"{ARFF_HEAD}@data\n{SPARSE}",
+    "KEEL": f"{ARFF_HEAD}@inputs weight, colour, doors\n@outputs class\n@data\n{BODY}",
+    "Orange": CSV.replace("\n", "\nc,d,d,d\n,,,class\n", 1).replace(",", "\t"),
+    "Excel": binary(lambda frame, file: frame.to_excel(file, index=False)),
+    "Parquet": binary(pd.DataFrame.to_parquet),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        (tmp_path / "t").write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(tmp_path / "t", **options)
+
+    return read
+
+
+def rows_of(frame):
+    return frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_table(read, form):
+    table = read(FORMS[form])
+    assert list(table) == ["weight", "colour", "doors", "class"]
+    assert rows_of(table) == ROWS
+    assert list(map(str, table.dtypes)) == ["float64", *["category"] * 3]
+
+
+def test_a_code_page_is_a_guess_that_can_be_overridden(read):
+    with pytest.warns(DataWarning, match="cp1252.*rosé"):
+        assert rows_of(read(CSV.encode("cp1252"))) == ROWS
+    assert read(CSV.replace("é", "ř").encode("cp1250"), encoding="cp1250")["colour"][0] == "rosř"
+
+
+def test_every_guess_can_be_overridden(read):
+    assert list(read(BODY)) == ["x0", "x1", "x2", "x3"] and rows_of(read(BODY)) == ROWS
+    assert len(read(BODY, header=True)) == 3
+    assert read(CSV, target=1).columns[-1] == read(CSV, target="colour").columns[-1] == "colour"
+    assert read(CSV, numeric="doors")["doors"].dtype == float
+    assert read(CSV, categorical=[0])["weight"].dtype == "category"
+    assert read(CSV, missing=["None"])["colour"].isna().sum() == 2
+    assert rows_of(read("a,b,c,d\n" + CSV, skip_rows=1)) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CSV + "1,2\n", "Line 6 has 2 fields"),
+        (CSV + "1,a,2,no,extra\n", "Line 6 has 5 fields"),
+        (CSV.replace("doors", "colour"), "Duplicate column names: 'colour'"),
+        (CSV + '1,"open,2,no\n', "Line 6 has a quote"),
+        ('a,class\n"1,234",x\n"5,678",y\n', "'1,234' in line 2, column 'a'.*decimal"),
+        (f"{ARFF_HEAD}@data\n1,green,2,no", "'green' in line 8.*not among the declared"),
+        (ARFF_HEAD, "never reaches @data"),
+        (FORMS["gzip"][:-12], "damaged"),
+        (FORMS["Excel"][:500], "damaged"),
+        ('{"a": [1, 2]}', "JSON, XML or HTML"),
+        (bytes(range(256)), "not text"),
+        ("\n\n", "empty"),
+        ("a," * 30_000 + "b\n", "20,000 columns"),
+    ],
+    ids=range(13),
+)
+def test_what_cannot_be_read_is_refused_with_the_place(read, content, message):
+    with pytest.raises(BNError, match=message):
+        read(content)
+
+
+def test_too_many_rows_are_refused(read, monkeypatch):
+    monkeypatch.setattr(grid, "MAX_ROWS", 3)
+    with pytest.raises(BNError, match="limit of 3 rows"):
+        read(CSV)
+
+
+@settings(max_examples=600)
+@given(seeds, st.sampled_from(list(FORMS)))
+def test_a_damaged_file_gives_a_table_or_our_own_error(read, seed, form):
+    content = FORMS[form].encode() if isinstance(FORMS[form], str) else FORMS[form]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)
+        try:
+            table = read(damaged(content, seed))
+        except BNError:
+            return
+    assert len(table) and table.columns.is_unique
+
+
+def test_published_files_have_the_shape_and_classes_that_their_list_gives(shared):
+    folder = shared / "datasets" / "as-found"
+    lines = (folder / "README.md").read_text().splitlines()
+    entries = [cells for line in lines if len(cells := line[2:].split(" | ")) == 8][1:]
+    assert len(entries) == 15
+    for name, _, rows, columns, place, gaps, counts, _ in entries:
+        table = read_table(folder / name, target=0 if place == "first" else None)
+        assert (*table.shape, table.isna().sum().sum()) == (int(rows), int(columns), int(gaps)), (
+            name
+        )
+        found = {f"{label}: {n}" for label, n in table.iloc[:, -1].value_counts().items()}
+        assert found == set(counts.split(", ")), name

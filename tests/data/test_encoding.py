@@ -1,0 +1,69 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from pymoo_bn import BNError, DataWarning, fit_network
+from pymoo_bn.data.encoding import encode_table
+from pymoo_bn.data.kinds import kind_of
+
+CLASSES = ["a"] * 15 + ["b"] * 15
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [
+        ("doors", [2, 3, 5] * 10, "categorical"),
+        ("doors", [2, 3, None] * 10, "categorical"),
+        ("doors", [2.0, 3.0, 5.0] * 10, "numeric"),
+        ("age", list(range(20, 80, 2)), "numeric"),
+        ("age", [f"{value}" for value in range(20, 49)] + ["?"], "numeric"),
+        ("n", list(range(1, 31)), "identifier"),
+        ("patient_id", list(range(900, 0, -30)), "identifier"),
+        ("remark", [f"note {value}" for value in range(30)], "identifier"),
+    ],
+)
+def test_column_kinds(name, values, kind):
+    assert kind_of(pd.Series(values, name=name)) == kind
+
+
+def test_identifiers_are_left_out_by_name_unless_declared():
+    data = pd.DataFrame({"who": [f"p{i}" for i in range(30)], "x": CLASSES, "class": CLASSES})
+    with pytest.warns(DataWarning, match="identifier or free text: 'who'"):
+        assert encode_table(data).names == ["x", "class"]
+    assert encode_table(data, categorical=0).sizes.tolist() == [30, 2, 2]
+
+
+def test_a_gap_is_a_state_or_is_left_out_of_the_counts():
+    data = pd.DataFrame({"x": ["u", "v", None, "u", "v"], "class": list("aaabb")})
+    as_state, skipped = (fit_network(data, parameters="mle", gaps=how) for how in ("state", "skip"))
+    assert as_state.cpt("x").loc["a"].to_dict() == dict.fromkeys(["u", "v", "(missing)"], 1 / 3)
+    assert skipped.cpt("x").loc["a"].tolist() == [0.5, 0.5]
+    assert skipped.cpt("class").iloc[0].tolist() == [0.6, 0.4]
+    with pytest.raises(BNError, match="'x' has gaps, and only the counting learners"):
+        fit_network(data, parameters="lshade", gaps="skip")
+
+
+def test_rows_without_a_class_are_dropped_with_a_count():
+    data = pd.DataFrame({"x": list("uvwv"), "class": ["a", "b", None, ""]})
+    with pytest.warns(DataWarning, match="Dropped 2 rows"):
+        assert encode_table(data).variables[0].states == ("u", "v")
+
+
+@pytest.mark.parametrize(
+    ("data", "settings", "message"),
+    [
+        (pd.DataFrame({"x": [], "y": []}), {}, "empty"),
+        (pd.DataFrame({"x": [1, 2], "y": "a"}), {}, "'y' has only one class, 'a'"),
+        (pd.DataFrame({"x": 1, "y": np.linspace(0, 1, 30)}), {}, "'y' looks continuous"),
+        (pd.DataFrame([[1, 2, 3]], columns=list("xxy")), {}, "Duplicate column names: 'x'"),
+        (pd.DataFrame({"x": 1, "kind": CLASSES}), {"target": "Kind"}, "Did you mean 'kind'"),
+        (pd.DataFrame({"x": CLASSES, "y": CLASSES}), {"numeric": "x"}, "holds 'a'"),
+        (pd.DataFrame({"x": 1, "y": CLASSES}), {"bins": 3}, "chooses its own number"),
+        (pd.DataFrame({"x": 1, "y": CLASSES}), {"sample_weight": [1]}, "there are 30 rows"),
+        (pd.DataFrame({"x": range(3000), "y": CLASSES * 100}), {"categorical": "x"}, "2,000"),
+        (np.zeros((3, 3)), {}, "must be a pandas DataFrame"),
+    ],
+)
+def test_unusable_tables(data, settings, message):
+    with pytest.raises(BNError, match=message):
+        encode_table(data, **settings)

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from pymoo.algorithms.soo.nonconvex.cmaes import CMAES
+from pymoo.algorithms.soo.nonconvex.ga import GA
+from scipy.stats import mannwhitneyu
+
+from pymoo_bn import BNError, ClassicDE, builtin_de, fit_network, load_dataset
+from pymoo_bn.learning.registry import PARAMETER_LEARNERS
+
+
+@pytest.mark.parametrize("parameters", PARAMETER_LEARNERS)
+def test_each_learner_repeats_and_reports_the_true_cll(parameters):
+    data = load_dataset("hepatitis")
+    first, again = (fit_network(data, parameters=parameters, seed=3) for _ in range(2))
+    np.testing.assert_array_equal(first.cells, again.cells)
+    assert first.training.cll == pytest.approx(first.cll(data))
+    for name in first.nodes:
+        np.testing.assert_allclose(first.cpt(name).sum(axis=1), 1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "per_column", "low", "high"),
+    [
+        ({"parameters": "de"}, 5000, -21, -14),
+        ({"parameters": "de", "CR": 0.3}, 5000, -11, -8.5),
+        ({"parameters": "jade", "archive": False}, 2000, -8.7, -6.2),
+        ({"parameters": "jade"}, 2000, -7.2, -4.8),
+        ({"parameters": "lshade"}, 2000, -2.0, -0.7),
+    ],
+)
+def test_the_papers_variants_end_where_an_independent_prototype_did(
+    settings, per_column, low, high
+):
+    runs = [fit_network(load_dataset("vote"), seed=s, **settings).training for s in (1, 2, 3)]
+    assert low < np.median([run.cll for run in runs]) < high
+    assert runs[0].evaluations == 17 * per_column == runs[0].trace[-1][0]
+    assert runs[0].generative_cll == pytest.approx(-50.30, abs=0.005)
+
+
+def test_pymoos_de_and_ours_cannot_be_told_apart_but_another_cr_can():
+    data = load_dataset("corral")
+
+    def results(algorithm):
+        runs = (fit_network(data, parameters=algorithm, budget=1500, seed=s) for s in range(1, 16))
+        return [run.training.cll for run in runs]
+
+    theirs = results(builtin_de(50))
+    assert mannwhitneyu(theirs, results(ClassicDE(50))).pvalue > 0.01
+    assert mannwhitneyu(theirs, results(ClassicDE(50, F=0.1, CR=0.3))).pvalue < 0.01
+
+
+@pytest.mark.parametrize("algorithm", [GA, CMAES])
+@pytest.mark.parametrize("seed", [0, 2**40])
+def test_any_pymoo_algorithm_repeats_with_any_seed(algorithm, seed):
+    data = load_dataset("corral")
+    first, again = (fit_network(data, parameters=algorithm(), budget=300, seed=seed) for _ in "ab")
+    np.testing.assert_array_equal(first.cells, again.cells)
+
+
+def test_a_drawn_seed_is_recorded():
+    data, settings = load_dataset("corral"), {"parameters": "jade", "budget": 500}
+    first = fit_network(data, **settings)
+    assert (
+        fit_network(data, seed=first.training.seed, **settings).training.cll == first.training.cll
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"parameters": "l-shade"}, "Did you mean 'lshade'"),
+        ({"parameters": GA}, "algorithm object"),
+        ({"parameters": "bayes", "budget": 5}, "tan with bayes has no setting 'budget'"),
+        ({"parameters": "bayes", "alpha": -1}, "alpha must"),
+        ({"seed": -1}, "seed must"),
+    ],
+)
+def test_mistakes_are_named(settings, message):
+    with pytest.raises(BNError, match=message):
+        fit_network(load_dataset("corral"), **settings)

@@ -1,0 +1,126 @@
+import json
+import warnings
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pymoo_bn import BayesianNetwork, BNError, DataWarning, fit_network
+from tests.awkward import awkward_table, damaged
+from tests.reference import random_network, seeds
+
+READABLE = ["json", "xmlbif", "bif"]
+BIF = """network n { }
+variable rain { type discrete [ 2 ] { yes, no }; }
+variable wet { type discrete [ 2 ] { yes, no }; }
+probability ( rain ) { table 0.2, 0.8; }
+probability ( wet | rain ) { (no) 0.1, 0.9; (yes) 0.7, 0.3; }
+"""
+
+
+def assert_same(loaded, network):
+    assert loaded.layout.variables == network.layout.variables
+    assert (loaded.structure, loaded.target) == (network.structure, network.target)
+    np.testing.assert_array_equal(loaded.cells, network.cells)
+
+
+@pytest.fixture(scope="module")
+def awkward():
+    return fit_network(awkward_table(), parameters="bayes", seed=1)
+
+
+@pytest.mark.parametrize("kind", READABLE)
+def test_labels_bins_and_types_come_back(awkward, tmp_path, kind):
+    awkward.save(tmp_path / f"model.{kind}")
+    loaded = BayesianNetwork.load(tmp_path / f"model.{kind}")
+    assert_same(loaded, awkward)
+    rows = awkward_table()
+    pd.testing.assert_frame_equal(loaded.predict_proba(rows), awkward.predict_proba(rows))
+    assert loaded.training == (awkward.training if kind == "json" else None)
+
+
+@given(seeds, st.sampled_from(READABLE))
+def test_any_dag_comes_back_to_the_bit(tmp_path, seed, kind):
+    network = random_network(seed)[0]
+    network.save(tmp_path / "model", kind)
+    assert_same(BayesianNetwork.load(tmp_path / "model"), network)
+
+
+@given(
+    st.lists(st.text(min_size=1), min_size=2, max_size=4, unique=True), st.sampled_from(READABLE)
+)
+def test_any_text_comes_back(tmp_path, labels, kind):
+    data = pd.DataFrame({f"{labels[0]}.": labels * 2, "class": ["a", "b"] * len(labels)})
+    network = fit_network(data, parameters="bayes")
+    network.save(tmp_path / "model", kind)
+    assert_same(BayesianNetwork.load(tmp_path / "model"), network)
+
+
+def test_markup_stays_text(awkward, tmp_path):
+    awkward.save(tmp_path / "model.xml")
+    outcomes = [node.text for node in ElementTree.parse(tmp_path / "model.xml").iter("OUTCOME")]
+    assert {"<b>", "a, b", "é&è"} <= set(outcomes)
+    awkward.save(tmp_path / "model.dot")
+    assert r'"class" -> "say \"hi\""' in (tmp_path / "model.dot").read_text(encoding="utf-8")
+
+
+def test_bif_rows_are_matched_by_their_labels(tmp_path):
+    (tmp_path / "rain.bif").write_text(BIF)
+    assert BayesianNetwork.load(tmp_path / "rain.bif").cpt("wet").loc["yes"].tolist() == [0.7, 0.3]
+
+
+@pytest.mark.parametrize(
+    ("name", "nodes", "arcs"),
+    [
+        ("asia.bif", 8, 8),
+        ("cancer.bif", 5, 4),
+        ("alarm.bif", 37, 46),
+        ("dog-problem.xml", 5, 4),
+        ("aima-alarm.xml", 5, 4),
+    ],
+)
+def test_published_networks_load(shared, name, nodes, arcs):
+    network = BayesianNetwork.load(shared / "datasets" / "as-found" / "networks" / name)
+    assert (len(network.nodes), len(network.edges)) == (nodes, arcs)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (BIF.replace("(no) 0.1, 0.9;", ""), r"no row for \['no'\]"),
+        (BIF.replace("0.7, 0.3", "0.7, 0.7"), "Row 1 of the table of 'wet'"),
+        (BIF[:-10], "Line 5"),
+        ('{"format": "pymoo-bn network",\n"version": 1, "nod', "truncated or damaged at line 2"),
+        (json.dumps({"format": "pymoo-bn network", "version": 2}), "version 2.*Upgrade"),
+        ("<a>" * 100, "nested past the limit"),
+        ('<!DOCTYPE BIF [<!ENTITY e "x">]><BIF>&e;</BIF>', "XML entity 'e'"),
+        ('{"a":' * 100_000, "nested too deeply"),
+        ("a,b\n1,2\n", "not a network"),
+        ("", "empty"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_file_is_refused_with_the_reason(tmp_path, text, message):
+    (tmp_path / "model").write_text(text)
+    with pytest.raises(BNError, match=message):
+        BayesianNetwork.load(tmp_path / "model")
+
+
+@settings(max_examples=300)
+@given(seeds, st.sampled_from(READABLE))
+def test_a_damaged_file_is_refused_or_is_still_a_network(awkward, tmp_path, seed, kind):
+    path = tmp_path / "model"
+    awkward.save(path, kind)
+    path.write_bytes(damaged(path.read_bytes(), seed))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)
+        try:
+            network = BayesianNetwork.load(path)
+        except BNError as error:
+            assert str(path) in str(error)
+            return
+    for name in network.nodes:
+        np.testing.assert_allclose(network.cpt(name).sum(axis=1), 1)

@@ -1,0 +1,50 @@
+import itertools
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given
+from pymoo.optimize import minimize
+
+from pymoo_bn import (
+    JADE,
+    BNCLLProblem,
+    BNError,
+    fit_network,
+    load_dataset,
+    plot_convergence,
+    plot_network,
+)
+from pymoo_bn.plots.layers import place
+from tests.awkward import awkward_table
+from tests.reference import random_network, seeds
+
+
+def texts_in(path):
+    return {node.text for node in ElementTree.parse(path).iter("{http://www.w3.org/2000/svg}text")}
+
+
+@given(seeds)
+def test_arcs_run_rightwards_and_boxes_never_touch(seed):
+    structure = random_network(seed, n_attributes=7, most_states=2)[0].structure
+    at = place(structure)
+    assert all(at.column[parent] < at.column[child] for parent, child in structure.edges)
+    for a, b in itertools.combinations(structure.nodes, 2):
+        assert at.column[a] != at.column[b] or abs(at.row[a] - at.row[b]) > 0.999
+
+
+def test_names_stay_text_in_the_graph(tmp_path):
+    network = fit_network(awkward_table().rename(columns={"type": "<b>"}), parameters="bayes")
+    plot_network(network, tmp_path / "graph.svg")
+    assert set(network.nodes) <= texts_in(tmp_path / "graph.svg")
+
+
+def test_convergence_ends_at_each_runs_result(tmp_path):
+    data = load_dataset("corral")
+    network = fit_network(data, parameters="jade", budget=900, seed=1)
+    result = minimize(BNCLLProblem(data), JADE(), ("n_eval", 600), seed=1, save_history=True)
+    lines = plot_convergence({"$x$": network, "b": result}, tmp_path / "c.svg").axes[0].lines
+    assert lines[0].get_xydata()[-1] == pytest.approx([900, network.training.cll])
+    assert lines[1].get_xydata()[-1] == pytest.approx([600, -result.F[0]])
+    assert any(text.startswith("$x$") for text in texts_in(tmp_path / "c.svg"))
+    with pytest.raises(BNError, match="no convergence"):
+        plot_convergence(fit_network(data, parameters="mle"))

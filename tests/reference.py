@@ -1,0 +1,107 @@
+"""Slow, plain answers to compare with, and random networks to ask them about."""
+
+import itertools
+import math
+
+import numpy as np
+import pandas as pd
+from hypothesis import strategies as st
+
+from pymoo_bn import BNCLLProblem, Structure
+
+seeds = st.integers(0, 2**32 - 1)
+
+
+def random_table(rng, n_rows=40, n_attributes=4, most_states=4):
+    """Labels in which every column has at least two values, and leans on the class."""
+    classes = rng.integers(rng.integers(2, most_states + 1), size=n_rows)
+    classes[:2] = 0, 1
+    columns = {}
+    for index in range(n_attributes):
+        size = rng.integers(2, most_states + 1)
+        values = np.where(rng.random(n_rows) < 0.4, classes, rng.integers(size, size=n_rows)) % size
+        values[:2] = 0, 1
+        columns[f"a{index}"] = [f"v{value}" for value in values]
+    return pd.DataFrame(columns | {"class": [f"c{label}" for label in classes]})
+
+
+def random_dag(rng, names):
+    """Any DAG in which some arc touches the class."""
+    pairs = list(itertools.combinations(rng.permutation(names).tolist(), 2))
+    with_class = next(pair for pair in pairs if "class" in pair)
+    return Structure([pair for pair in pairs if rng.random() < 0.45 or pair == with_class], names)
+
+
+def random_problem(seed, **sizes):
+    rng = np.random.default_rng(seed)
+    data = random_table(rng, **sizes)
+    return BNCLLProblem(data, structure=random_dag(rng, list(data))), data, rng
+
+
+def random_network(seed, **sizes):
+    problem, data, rng = random_problem(seed, **sizes)
+    return problem.network(rng.random(problem.n_var)), data, rng
+
+
+def labelled_tables(network):
+    """For each node: its family, and a dict from the family's labels to a probability."""
+    tables = []
+    for name in network.nodes:
+        family = (*network.structure.parents(name), name)
+        labels = itertools.product(*(network.variable(member).states for member in family))
+        cells = network.cpt(name).to_numpy().ravel()
+        tables.append((family, dict(zip(labels, cells, strict=True))))
+    return tables
+
+
+def log_joints(network, data):
+    """ln P(class, known cells) for each row and class, by enumerating the unknown cells."""
+    tables, found = labelled_tables(network), []
+    for row in data.to_dict("records"):
+        choices = {
+            name: [row[name]] if pd.notna(row.get(name)) else network.variable(name).states
+            for name in network.nodes
+        }
+        for label in network.classes:
+            choices[network.target] = [label]
+            cases = (
+                dict(zip(choices, c, strict=True)) for c in itertools.product(*choices.values())
+            )
+            logs = [
+                sum(
+                    math.log(max(table[tuple(case[member] for member in family)], 1e-30))
+                    for family, table in tables
+                )
+                for case in cases
+            ]
+            found.append(np.logaddexp.reduce(logs))
+    return np.reshape(found, (len(data), -1))
+
+
+def log_posteriors(network, data):
+    joints = log_joints(network, data)
+    return joints - np.logaddexp.reduce(joints, axis=1, keepdims=True)
+
+
+def cll(network, data):
+    truth = [network.classes.index(label) for label in data[network.target]]
+    return log_posteriors(network, data)[np.arange(len(data)), truth].sum()
+
+
+def golden_edges(results, key="tan_edges"):
+    return [(results["class"], name) for name in results["features"]] + [
+        tuple(edge) for edge in results[key]
+    ]
+
+
+def assert_golden_tables(network, wanted):
+    tables = dict(zip(network.nodes, labelled_tables(network), strict=True))
+    for name, cpt in wanted["cpts"].items():
+        family, cells = tables[name]
+        for row in cpt["rows"]:
+            given = dict(
+                zip(np.atleast_1d(cpt["parents"]), np.atleast_1d(row["given"]), strict=True)
+            )
+            for state, p in zip(cpt["states"], row["p"], strict=True):
+                labels = tuple((given | {name: state})[member] for member in family)
+                assert abs(cells[labels] - p) < 1e-9, (name, labels)
