@@ -1,7 +1,9 @@
 from .algorithms.builtin import builtin_de as builtin_de
 from .algorithms.classic import ClassicDE as ClassicDE
 from .algorithms.jade import JADE as JADE
+from .algorithms.jso import JSO as JSO
 from .algorithms.lshade import LSHADE as LSHADE
+from .algorithms.shade import SHADE as SHADE
 from .classifier import BNClassifier as BNClassifier
 from .data.datasets import list_datasets as list_datasets
 from .data.datasets import load_dataset as load_dataset

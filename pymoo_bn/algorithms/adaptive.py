@@ -1,15 +1,12 @@
 """The generation that JADE and its descendants share: DE/current-to-pbest/1/bin."""
 
-from typing import Any
-
 import numpy as np
-from pymoo.core.problem import Problem
 
 from pymoo_bn.algorithms import operators
-from pymoo_bn.algorithms.archive import ParentArchive
 from pymoo_bn.algorithms.evolution import DifferentialEvolution
 from pymoo_bn.algorithms.members import Members
 from pymoo_bn.support.arrays import Floats, Ints
+from pymoo_bn.support.jit import jit
 
 _LEAST_WEIGHT = 1e-100
 
@@ -35,27 +32,17 @@ class AdaptiveDE(DifferentialEvolution):
     def _next_size(self) -> int:
         return len(self.members)
 
-    def _setup(self, problem: Problem, **options: Any) -> None:
-        super()._setup(problem, **options)
-        self.beaten = ParentArchive(problem.n_var)
+    def _count_best(self, n: int) -> Ints:
+        """How many members count as best: one number for all ``n`` trials, or one for each."""
+        return np.array([max(2, operators.round_half_up(self.p * len(self.members)))])
 
-    def _draw_pbest(self, n: int) -> Ints:
-        n_best = max(2, operators.round_half_up(self.p * len(self.members)))
-        return self.members.ranking()[(self.random_state.random(n) * n_best).astype(np.intp)]
-
-    def _make_trials(self, n: int) -> Floats:
-        rng, X = self.random_state, self.members.X
+    def _draw_recipe(self, n: int, avoid_self: bool = False) -> operators.Recipe:
+        rng = self.random_state
         self.F, self.CR = self._draw_controls(n)
-        donors = np.empty((n, 5), dtype=np.int64)
-        donors[:, 0] = donors[:, 2] = np.arange(n)
-        donors[:, 1] = self._draw_pbest(n)
-        donors[:, 3:] = operators.draw_others(rng, n, [len(X), len(X) + len(self.beaten)])
-        mask = operators.binomial_mask(rng, self.CR, X.shape[1])
-        return operators.build_trials(X, self.beaten.X, donors, self._scales(), mask)
-
-    def _scales(self) -> Floats:
-        """The factors of the p-best term and of the random difference."""
-        return self.F.repeat(2).reshape(-1, 2)
+        ranking, n_best = self.members.ranking(), self._count_best(n)
+        uniforms, keys = rng.random((n, 3)), operators.draw_keys(rng, n)
+        donors = operators.pbest_donors(uniforms, ranking, n_best, len(self.beaten), avoid_self)
+        return operators.Recipe(donors, self.F, self.F, self.CR, keys)
 
     def _select(self, trials: Members) -> None:
         gains = trials.gains_over(self.members)
@@ -65,14 +52,18 @@ class AdaptiveDE(DifferentialEvolution):
         self.beaten.update(self.members.X, successes, capacity, self.random_state)
         self.members.replace((gains >= 0).nonzero()[0] if self.ties_replace else successes, trials)
         if len(successes):
-            self._adapt(self.F[successes], self.CR[successes], _as_weights(gains[successes]))
+            weights = gains[successes]
+            _scale_to_weights(weights)
+            self._adapt(self.F[successes], self.CR[successes], weights)
         if size < len(self.members):
             self.members.keep_best(size)
 
 
-def _as_weights(gains: Floats) -> Floats:
-    """Gains scaled into (0, 1]. Beating an inf or NaN counts as much as the best finite gain."""
-    largest = gains.max()
-    if largest == np.inf:
-        largest = gains[gains < np.inf].max(initial=0.0) or 1.0
-    return np.maximum(np.minimum(gains, largest) / largest, _LEAST_WEIGHT)
+@jit
+def _scale_to_weights(gains: Floats) -> None:
+    """Into (0, 1]. Beating an inf or NaN counts as much as the best finite gain."""
+    largest = 0.0
+    for gain in gains:
+        largest = max(largest, gain) if gain < np.inf else largest
+    for i in range(len(gains)):
+        gains[i] = max(gains[i] / largest, _LEAST_WEIGHT) if gains[i] < np.inf else 1.0

@@ -51,19 +51,22 @@ class ClassicDE(DifferentialEvolution):
     def _default_size(self, n_var: int, budget: float) -> float:
         return min(200, budget / 20)
 
-    def _make_trials(self, n: int) -> Floats:
-        rng, X = self.random_state, self.members.X
+    def _draw_recipe(self, n: int) -> operators.Recipe:
+        rng, first = self.random_state, int(self._base == "best")
+        # With one difference, the last two donors stay the same member and cancel.
         donors = np.full((n, 5), self.members.ranking()[0], dtype=np.int64)
-        first = int(self._base == "best")
-        donors[:, first : first + self._n_others] = operators.draw_others(
-            rng, n, [len(X)] * self._n_others
-        )
-        if self._crossover == "bin":
-            mask = operators.binomial_mask(rng, np.full(n, self.CR), X.shape[1])
-        else:
-            mask = operators.exponential_mask(rng, self.CR, n, X.shape[1])
-        # With one difference, the last two donors are the same member and cancel.
-        return operators.build_trials(X, X[:0], donors, np.full((n, 2), self.F), mask)
+        pools = (len(self.members),) * self._n_others
+        operators.draw_others(rng, pools, donors[:, first : first + self._n_others])
+        F, CR = np.full(n, self.F), np.full(n, self.CR if self._crossover == "bin" else 1.0)
+        if self._crossover == "exp":
+            self._kept = ~operators.exponential_mask(rng, self.CR, n, self.problem.n_var)
+        return operators.Recipe(donors, F, F, CR, operators.draw_keys(rng, n))
+
+    def _build(self, recipe: operators.Recipe, trials: Floats, start: int, stop: int) -> None:
+        super()._build(recipe, trials, start, stop)
+        if self._crossover == "exp":
+            rows = slice(start, stop)
+            np.copyto(trials[rows], self.members.X[rows], where=self._kept[rows])
 
     def _select(self, trials: Members) -> None:
         self.members.replace((trials.gains_over(self.members) > 0).nonzero()[0], trials)

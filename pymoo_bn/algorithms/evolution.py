@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,21 @@ from pymoo.core.repair import Repair
 from pymoo.core.sampling import Sampling
 from pymoo.operators.sampling.rnd import FloatRandomSampling
 
+from pymoo_bn.algorithms.archive import ParentArchive
 from pymoo_bn.algorithms.bridge import PYMOO_OPTIONS, ArrayAlgorithm
 from pymoo_bn.algorithms.hints import Hints, default_budget
 from pymoo_bn.algorithms.members import Members
-from pymoo_bn.algorithms.operators import pull_inside
+from pymoo_bn.algorithms.operators import Recipe, build_trials, pull_inside
 from pymoo_bn.errors import SettingError
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.checks import known_arguments, whole_number
 from pymoo_bn.support.memory import require_memory
+from pymoo_bn.support.threads import in_parts
 
 SMALLEST_DEFAULT_SIZE = 20
 _MOST_GENES_BY_DEFAULT = 2**24  # 128 MiB for one array
 _WORKING_COPIES = 7  # of the population: itself, trials, and what pymoo's evaluation copies
+_GENES_PER_PASS = 2**16  # built and repaired while they are in the cache
 _BYTES_PER_INDIVIDUAL = 1_500  # one of pymoo's objects, without its genes
 
 
@@ -46,9 +50,12 @@ class DifferentialEvolution(ArrayAlgorithm):
         """The size that suits the problem and the budget, before memory has its say."""
         raise NotImplementedError
 
-    def _make_trials(self, n: int) -> Floats:
-        """The raw trials of the first ``n`` members."""
+    def _draw_recipe(self, n: int) -> Recipe:
+        """The choices behind the trials of the first ``n`` members."""
         raise NotImplementedError
+
+    def _build(self, recipe: Recipe, trials: Floats, start: int, stop: int) -> None:
+        build_trials(self.members.X, self.beaten.X, recipe, trials, start, stop)
 
     def _setup(self, problem: Problem, **options: Any) -> None:
         hints = Hints.of(problem)
@@ -57,8 +64,8 @@ class DifferentialEvolution(ArrayAlgorithm):
             self.repair = hints.suggested_repair
         elif not isinstance(self.repair, Repair):
             raise SettingError(f"repair must be a pymoo Repair object, not {self.repair!r}.")
-        self._repair_keeps_bounds = type(self.repair) is type(hints.suggested_repair)
-        self._cost_of_repaired = hints.cost_of_repaired if self._repair_keeps_bounds else None
+        self._hints = hints if type(self.repair) is type(hints.suggested_repair) else Hints()
+        self.beaten = ParentArchive(problem.n_var)
         if self.sampling is None:
             self.sampling = hints.suggested_sampling
         if self.sampling is None:
@@ -97,20 +104,39 @@ class DifferentialEvolution(ArrayAlgorithm):
         return start.do(self.problem, self.pop_size, algorithm=self, random_state=self.random_state)
 
     def _propose(self, most: float) -> Floats:
-        self._checked_size(len(self.members), "The population's size")
-        trials = self._make_trials(int(min(len(self.members), most)))
+        if len(self.members) < self.min_size:
+            self._checked_size(len(self.members), "The population's size")
+        n = int(min(len(self.members), most))
+        recipe, trials = self._draw_recipe(n), np.empty((n, self.problem.n_var))
+        if self._hints.repair_in_place is not None:
+            self._build_repaired(recipe, trials, self._hints.repair_in_place)
+            return trials
+        self._build(recipe, trials, 0, n)
         if self.repair is None:
             pull_inside(trials, self.members.X, self._box)
             return trials
         trials = self._repaired(trials)
-        if not self._repair_keeps_bounds and pull_inside(trials, self.members.X, self._box):
-            return self._repaired(trials)
-        return trials
+        # The user's repair may know nothing of the bounds.
+        return self._repaired(trials) if pull_inside(trials, self.members.X, self._box) else trials
+
+    def _build_repaired(
+        self, recipe: Recipe, trials: Floats, repair: Callable[[Floats], None]
+    ) -> None:
+        n, step = len(trials), max(_GENES_PER_PASS // trials.shape[1], 1)
+
+        def build(part: int, n_parts: int) -> None:
+            end = n * (part + 1) // n_parts
+            for start in range(n * part // n_parts, end, step):
+                stop = min(start + step, end)
+                self._build(recipe, trials, start, stop)
+                repair(trials[start:stop])
+
+        in_parts(build, min(self._hints.threads, 1 + n // step))
 
     def _evaluated(self, X: Floats) -> Members:
-        if self._cost_of_repaired is None:
+        if self._hints.cost_of_repaired is None:
             return super()._evaluated(X)
-        return Members.from_values({"X": X, "F": self._cost_of_repaired(X)[:, None]})
+        return Members.from_costs(X, self._hints.cost_of_repaired(X))
 
     def _repaired(self, X: Floats) -> Floats:
         context = {"algorithm": self, "random_state": self.random_state}

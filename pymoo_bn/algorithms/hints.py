@@ -22,6 +22,9 @@ class Hints:
     suggested_sampling: Any = None
     suggested_budget: int | None = None
     """Evaluations to spend when the user gives no termination."""
+    repair_in_place: Callable[[Floats], None] | None = None
+    """What ``suggested_repair`` does, on any rows of a matrix, and safe to call from threads."""
+    threads: int = 1
     cost_of_repaired: Callable[[Floats], Floats] | None = None
     """The objective of rows that ``suggested_repair`` returned, where there are no constraints."""
     size_note: str = ""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pymoo_bn.algorithms.operators import draw_crossover_rates, draw_scale_factors
+from pymoo_bn.algorithms.operators import draw_controls
 from pymoo_bn.errors import SettingError
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.checks import whole_number
@@ -26,8 +26,7 @@ class SuccessHistory:
 
     def draw(self, rng: np.random.Generator, n: int) -> tuple[Floats, Floats]:
         """F and CR for ``n`` trials, each pair around one random cell."""
-        cells = (rng.random(n) * len(self.F)).astype(np.intp)
-        return draw_scale_factors(rng, self.F[cells]), draw_crossover_rates(rng, self.CR[cells])
+        return draw_controls(rng, self.F, self.CR, n)
 
     def record(self, F: float, CR: float) -> None:
         self.F[self.position] = F

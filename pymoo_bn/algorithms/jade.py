@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pymoo_bn.algorithms.adaptive import AdaptiveDE
-from pymoo_bn.algorithms.operators import draw_crossover_rates, draw_scale_factors, lehmer_mean
+from pymoo_bn.algorithms.operators import draw_controls, lehmer_mean
 from pymoo_bn.errors import SettingError
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.checks import real_number
@@ -49,11 +49,10 @@ class JADE(AdaptiveDE):
         return min(100, budget / 20)
 
     def _draw_controls(self, n: int) -> tuple[Floats, Floats]:
-        return (
-            draw_scale_factors(self.random_state, np.full(n, self.mean_F)),
-            draw_crossover_rates(self.random_state, np.full(n, self.mean_CR)),
+        return draw_controls(
+            self.random_state, np.array([self.mean_F]), np.array([self.mean_CR]), n
         )
 
     def _adapt(self, F: Floats, CR: Floats, weights: Floats) -> None:
-        self.mean_CR = (1 - self.c) * self.mean_CR + self.c * float(CR.mean())
-        self.mean_F = (1 - self.c) * self.mean_F + self.c * lehmer_mean(F)
+        self.mean_CR = (1 - self.c) * self.mean_CR + self.c * float(CR.sum()) / len(CR)
+        self.mean_F = (1 - self.c) * self.mean_F + self.c * lehmer_mean(F, np.ones(len(F)))

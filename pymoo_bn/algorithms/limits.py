@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from pymoo.core.termination import TerminateIfAll
+from pymoo.termination.max_eval import MaximumFunctionCallTermination
 
 from pymoo_bn.errors import SettingError
 
@@ -20,6 +21,8 @@ class Limits(NamedTuple):
 
     @classmethod
     def of(cls, termination: Any) -> "Limits":
+        if type(termination) is MaximumFunctionCallTermination:  # asked in every generation
+            return cls(_limit(termination, "n_max_evals"))
         parts = getattr(termination, "criteria", None) or getattr(termination, "terminations", ())
         if not parts and hasattr(termination, "termination"):
             parts = [termination.termination]

@@ -36,7 +36,6 @@ class LSHADE(AdaptiveDE):
         self.p = real_number("p", p, 0, 1, above=True)
         self.archive_rate = real_number("archive_rate", archive_rate, 0)
         self.memory = SuccessHistory(memory_size)
-        self.memory_size = len(self.memory.F)
 
     def _default_size(self, n_var: int, budget: float) -> float:
         return min(18 * n_var, budget / 300)
@@ -45,8 +44,7 @@ class LSHADE(AdaptiveDE):
         return self.memory.draw(self.random_state, n)
 
     def _adapt(self, F: Floats, CR: Floats, weights: Floats) -> None:
-        mean_CR = lehmer_mean(CR, weights) if CR.any() else TERMINAL
-        self.memory.record(lehmer_mean(F, weights), mean_CR)
+        self.memory.record(lehmer_mean(F, weights), lehmer_mean(CR, weights) or TERMINAL)
 
     def _next_size(self) -> int:
         assert self.pop_size is not None

@@ -26,12 +26,18 @@ class Members:
     @classmethod
     def from_values(cls, values: dict[str, np.ndarray]) -> "Members":
         values = {key: array for key, array in values.items() if array.size}
+        if len(values) == 2:
+            return cls.from_costs(values["X"], values["F"].ravel())
         violation = np.zeros(len(values["X"]))
         if "G" in values:
             violation += np.maximum(values["G"], 0).sum(axis=1)
         if "H" in values:
             violation += np.maximum(np.abs(values["H"]) - _EQUALITY_TOLERANCE, 0).sum(axis=1)
-        return cls(values, _nan_as_inf(values["F"].ravel()), _nan_as_inf(violation))
+        return cls(values, np.fmin(values["F"].ravel(), np.inf), np.fmin(violation, np.inf))
+
+    @classmethod
+    def from_costs(cls, X: Floats, costs: Floats) -> "Members":
+        return cls({"X": X, "F": costs[:, None]}, np.fmin(costs, np.inf), np.zeros(len(X)))
 
     @classmethod
     def from_population(cls, population: Population) -> "Members":
@@ -87,13 +93,13 @@ class Members:
         self._ranking = None
 
     def _copy(self, other: "Members", sources: Ints, places: Ints) -> None:
+        _copy_rows(other._essentials(), sources, self._essentials(), places)
         for key, array in self.values.items():
-            if key in ("X", "F"):
-                _copy_rows(other.values[key], sources, array, places)
-            else:
+            if key != "X" and key != "F":
                 array[places] = other.values[key][sources]
-        self.cost[places] = other.cost[sources]
-        self.violation[places] = other.violation[sources]
+
+    def _essentials(self) -> tuple[Floats, ...]:
+        return self.values["X"], self.values["F"], self.cost, self.violation
 
 
 def has_cost(individual: Individual) -> bool:
@@ -112,19 +118,16 @@ def _gains(cost: Floats, violation: Floats, old_cost: Floats, old_violation: Flo
 
 
 @jit
-def _nan_as_inf(values: Floats) -> Floats:
-    cleaned = np.empty(len(values))
-    for i in range(len(values)):
-        cleaned[i] = values[i] if values[i] < np.inf else np.inf
-    return cleaned
-
-
-@jit
-def _copy_rows(source: Floats, sources: Ints, target: Floats, places: Ints) -> None:
+def _copy_rows(
+    source: tuple[Floats, ...], sources: Ints, target: tuple[Floats, ...], places: Ints
+) -> None:
     for i in range(len(places)):
-        old, new = target[places[i]], source[sources[i]]
+        row, place = sources[i], places[i]
+        old, new = target[0][place], source[0][row]
         for j in range(len(new)):
             old[j] = new[j]
+        target[1][place, 0] = source[1][row, 0]
+        target[2][place], target[3][place] = source[2][row], source[3][row]
 
 
 @jit

@@ -1,6 +1,7 @@
 """The steps of a DE generation. All randomness comes from the caller's generator."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,36 +12,47 @@ SPREAD = 0.1
 """The scale of the distributions that F and CR are drawn from."""
 
 
+class Recipe(NamedTuple):
+    """Every random choice behind a generation's trials, with an entry for each trial.
+
+    The mutant is x_a + s (x_b − x_c) + s' (x_d − x_e). Trials can be built from it in any order.
+    """
+
+    donors: Ints
+    """a to e. An e past the population is in the archive."""
+    first_scale: Floats
+    second_scale: Floats
+    CR: Floats
+    keys: Ints
+    """64 random bits, which decide the crossover."""
+
+
 def round_half_up(value: float) -> int:
     """The papers' ``round``; Python's goes to the even neighbour."""
     return math.floor(value + 0.5)
 
 
-def draw_crossover_rates(rng: np.random.Generator, means: Floats) -> Floats:
-    """Normal(mean, 0.1), clipped to [0, 1]."""
-    return np.minimum(np.maximum(means + SPREAD * rng.standard_normal(len(means)), 0.0), 1.0)
+def draw_controls(rng: np.random.Generator, F: Floats, CR: Floats, n: int) -> tuple[Floats, Floats]:
+    """``n`` pairs, each around one random cell of ``F`` and ``CR``.
+
+    F is Cauchy(cell, 0.1), redrawn while at most 0 and capped at 1. CR is Normal(cell, 0.1),
+    clipped to [0, 1].
+    """
+    draws = rng.random((4, n))
+    _as_controls(draws, F, CR)
+    return draws[0], draws[1]
 
 
-def draw_scale_factors(rng: np.random.Generator, locations: Floats) -> Floats:
-    """Cauchy(location, 0.1), redrawn while at most 0, and capped at 1."""
-    return _positive_cauchy(rng.random(len(locations)), locations)
-
-
-def draw_others(rng: np.random.Generator, n: int, pools: list[int]) -> Ints:
-    """For each i below ``n``, an index from each of ``pools``, unlike i and one another.
+def draw_others(rng: np.random.Generator, pools: tuple[int, ...], others: Ints) -> None:
+    """Fill row i of ``others`` with an index from each of ``pools``, unlike i and one another.
 
     The pools are sizes, in rising order.
     """
-    return _distinct_indices(rng.random((n, len(pools))), np.array(pools))
+    _distinct_indices(rng.random(others.shape), pools, others)
 
 
-def binomial_mask(rng: np.random.Generator, rates: Floats, n_var: int) -> Bools:
-    """Each gene comes from the mutant with probability CR, and one random gene always does."""
-    n = len(rates)
-    # 16 random bits a gene resolve CR finely enough, at a quarter of the cost of a float.
-    bits = rng.bit_generator.random_raw(-(-n * n_var // 4))
-    draws = np.asarray(bits, dtype="<u8").view("<u2")[: n * n_var].reshape(n, n_var)
-    return _below_rates(draws, rates, rng.random(n))
+def draw_keys(rng: np.random.Generator, n: int) -> Ints:
+    return rng.bit_generator.random_raw(n)  # type: ignore[return-value]
 
 
 def exponential_mask(rng: np.random.Generator, rate: float, n: int, n_var: int) -> Bools:
@@ -50,28 +62,48 @@ def exponential_mask(rng: np.random.Generator, rate: float, n: int, n_var: int) 
     return (np.arange(n_var) - starts[:, None]) % n_var < lengths[:, None]
 
 
-def lehmer_mean(values: Floats, weights: Floats | float = 1.0) -> float:
-    """Σ w s² / Σ w s."""
-    weighted = weights * values
-    return float((weighted * values).sum() / weighted.sum())
+@jit
+def lehmer_mean(values: Floats, weights: Floats) -> float:
+    """Σ w s² / Σ w s, or 0 if every s is."""
+    squares = total = 0.0
+    for i in range(len(values)):
+        total += weights[i] * values[i]
+        squares += weights[i] * values[i] * values[i]
+    return squares / total if total > 0 else 0.0
 
 
 @jit
-def build_trials(X: Floats, archive: Floats, donors: Ints, scales: Floats, mask: Bools) -> Floats:
-    """v = x_a + s (x_b − x_c) + s' (x_d − x_e) where ``mask`` is set, and x_i elsewhere.
+def pbest_donors(
+    uniforms: Floats, ranking: Ints, n_best: Ints, n_archived: int, avoid_self: bool
+) -> Ints:
+    """The donors of x_i + F (x_pbest − x_i) + F (x_r1 − x_r2), from three uniforms a trial."""
+    donors = np.empty((len(uniforms), 5), dtype=np.int64)
+    _distinct_indices(uniforms[:, 1:], (len(ranking), len(ranking) + n_archived), donors[:, 3:])
+    for i in range(len(donors)):
+        top = n_best[i % len(n_best)]
+        place = uniforms[i, 0] * top
+        rank = int(place)
+        if avoid_self and ranking[rank] == i:  # the fraction is as good as a second draw
+            rank = (rank + 1 + int((place - rank) * (top - 1))) % top
+        donors[i, 0], donors[i, 1], donors[i, 2] = i, ranking[rank], i
+    return donors
 
-    ``donors`` holds a to e, and ``scales`` s and s'. An e past the population is in the archive.
-    """
-    trials = np.empty(mask.shape)
-    for i in range(len(trials)):
+
+@jit
+def build_trials(
+    X: Floats, archive: Floats, recipe: Recipe, trials: Floats, start: int, stop: int
+) -> None:
+    """Mutation and binomial crossover in one pass, for ``trials[start:stop]``."""
+    donors, first_scale, second_scale, CR, keys = recipe
+    for i in range(start, stop):
         a, b, c, d = X[donors[i, 0]], X[donors[i, 1]], X[donors[i, 2]], X[donors[i, 3]]
         e = X[donors[i, 4]] if donors[i, 4] < len(X) else archive[donors[i, 4] - len(X)]
-        first, second = scales[i, 0], scales[i, 1]
-        parent, taken, trial = X[i], mask[i], trials[i]
+        first, second, parent, trial = first_scale[i], second_scale[i], X[i], trials[i]
+        key, threshold = keys[i], np.int32(CR[i] * 2**30)
+        forced = np.int64(_draw(key, len(trial))) * len(trial) >> 30
         for j in range(len(trial)):
             mutant, own = a[j] + first * (b[j] - c[j]) + second * (d[j] - e[j]), parent[j]
-            trial[j] = mutant if taken[j] else own
-    return trials
+            trial[j] = mutant if (_draw(key, j) < threshold) | (j == forced) else own
 
 
 @jit
@@ -90,19 +122,35 @@ def pull_inside(trials: Floats, parents: Floats, box: Floats) -> bool:
 
 
 @jit
-def _positive_cauchy(uniforms: Floats, locations: Floats) -> Floats:
-    """Inverting the distribution above 0 gives what redrawing gives, from one draw."""
-    factors = np.empty(len(uniforms))
-    for i in range(len(factors)):
-        lowest = math.atan(-locations[i] / SPREAD)
-        angle = math.pi / 2 - uniforms[i] * (math.pi / 2 - lowest)
-        factors[i] = min(max(locations[i] + SPREAD * math.tan(angle), 1e-16), 1.0)
-    return factors
+def _draw(key: int, gene: int) -> np.int32:
+    """30 random bits, as a hash of a trial's key and a gene's number.
+
+    A hash runs in vector registers, where a generator's stream would not. The multipliers are
+    those of MurmurHash3's finaliser.
+    """
+    u32 = np.uint32
+    bits = u32(u32(key) + u32(gene))
+    bits = u32(u32(bits ^ (bits >> u32(16))) * u32(0x85EBCA6B))
+    bits = u32(bits ^ u32(np.uint64(key) >> np.uint64(32)))
+    bits = u32(u32(bits ^ (bits >> u32(13))) * u32(0xC2B2AE35))
+    bits = u32(u32(bits ^ (bits >> u32(16))) * u32(0x85EBCA6B))
+    return np.int32(bits >> u32(2))
 
 
 @jit
-def _distinct_indices(uniforms: Floats, pools: Ints) -> Ints:
-    indices = np.empty(uniforms.shape, dtype=np.int64)
+def _as_controls(draws: Floats, F: Floats, CR: Floats) -> None:
+    """Turn four rows of uniforms into a row of F and a row of CR."""
+    for i in range(draws.shape[1]):
+        cell = int(draws[3, i] * len(F))
+        # Inverting the distribution above 0 gives what redrawing gives, from one draw.
+        angle = math.pi / 2 - draws[0, i] * (math.pi / 2 + math.atan(F[cell] / SPREAD))
+        normal = math.sqrt(-2 * math.log(1 - draws[1, i])) * math.cos(math.pi * draws[2, i])
+        draws[0, i] = min(max(F[cell] + SPREAD * math.tan(angle), 1e-16), 1.0)
+        draws[1, i] = min(max(CR[cell] + SPREAD * normal, 0.0), 1.0)
+
+
+@jit
+def _distinct_indices(uniforms: Floats, pools: tuple[int, ...], indices: Ints) -> None:
     used = np.empty(len(pools) + 1, dtype=np.int64)  # kept in rising order
     for i in range(len(indices)):
         used[0] = i
@@ -113,15 +161,3 @@ def _distinct_indices(uniforms: Floats, pools: Ints) -> Ints:
             for later in range(k, place - 1, -1):
                 used[later + 1] = used[later]
             used[place] = indices[i, k] = index
-    return indices
-
-
-@jit
-def _below_rates(draws: Ints, rates: Floats, forced: Floats) -> Bools:
-    mask = np.empty(draws.shape, dtype=np.bool_)
-    for i in range(len(mask)):
-        threshold, drawn, taken = np.int32(rates[i] * 65536 + 0.5), draws[i], mask[i]
-        for j in range(len(taken)):
-            taken[j] = np.int32(drawn[j]) < threshold
-        taken[int(forced[i] * len(taken))] = True
-    return mask

@@ -15,12 +15,13 @@ from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.errors import SettingError, StructureError
 from pymoo_bn.network.binding import StructureLike, bind
 from pymoo_bn.network.model import BayesianNetwork
-from pymoo_bn.problems.kernel import LANES, population_cll
-from pymoo_bn.problems.operators import CPTRepair, CPTSampling, repaired
+from pymoo_bn.problems.kernel import LANES, population_loss
+from pymoo_bn.problems.operators import CPTRepair, CPTSampling, repair_rows, repaired
 from pymoo_bn.problems.plan import plan_products
 from pymoo_bn.problems.rows import index_rows
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.memory import require_memory
+from pymoo_bn.support.threads import checked_threads
 
 EVALUATIONS_PER_COLUMN = 2_000
 """The paper's budget: 200 individuals for 10 generations per column."""
@@ -53,8 +54,11 @@ class BNCLLProblem(Problem):
         data: pd.DataFrame | EncodedTable,
         target: Column | None = None,
         structure: StructureLike = "tan",
+        *,
+        threads: int = 1,
         **data_settings: Any,
     ) -> None:
+        self.threads = checked_threads(threads)
         table = as_table(data, target, data_settings, type(self).__name__)
         table, self.layout = bind(table, structure)
         self.structure = self.layout.structure
@@ -102,8 +106,11 @@ class BNCLLProblem(Problem):
         )
         return None if is_hooked else self._cost
 
+    def repair_in_place(self, X: Floats) -> None:
+        repair_rows(X, self.layout.row_starts)
+
     def _cost(self, X: Floats) -> Floats:
-        return -population_cll(X, self.rows, self._plan)
+        return population_loss(X, self.rows, self._plan, self.threads)
 
     def _evaluate(self, X: Floats, out: dict[str, Any], *args: Any, **kwargs: Any) -> None:
         out["X"] = repaired(X, self.layout)

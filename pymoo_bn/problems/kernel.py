@@ -4,6 +4,7 @@ Odds are multiplied as the ``ProductPlan`` says, not added as logarithms. The ru
 the rows gives up its exponent as it goes, and one logarithm ends a run of rows.
 """
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -18,10 +19,12 @@ from pymoo_bn.problems.plan import BLOCK_ROWS, ProductPlan
 from pymoo_bn.problems.rows import RowIndex
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import jit
+from pymoo_bn.support.threads import in_parts
 
 LANES = 16
 _SMALLEST_SAFE_PRODUCT = 1e-300
 _ROWS_PER_EXPONENT = 4
+_STEPS_PER_THREAD = 2_000_000  # less work than this is done before a thread has woken
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(64), LANES)
@@ -111,38 +114,56 @@ _mantissa = _unary(_emit_mantissa)
 _exponent = _unary(_emit_exponent)
 
 
+def population_loss(population: Floats, rows: RowIndex, plan: ProductPlan, threads: int) -> Floats:
+    """−CLL of each row of ``population``, whose cells must be probabilities.
+
+    Blocks are summed in their own order, whichever thread took them.
+    """
+    losses = np.empty((len(population), len(plan.blocks) - 1))
+    steps = len(population) * rows.slots.size * (rows.n_classes - 1)
+    work = functools.partial(_block_losses, population, rows, plan, losses)
+    in_parts(work, min(threads, 1 + steps // _STEPS_PER_THREAD))
+    return np.add.reduce(losses, axis=1)
+
+
 @jit
-def population_cll(population: Floats, rows: RowIndex, plan: ProductPlan) -> Floats:
-    """The CLL of each row of ``population``, whose cells must be probabilities."""
-    cll = np.empty(len(population))
+def _block_losses(
+    population: Floats, rows: RowIndex, plan: ProductPlan, losses: Floats, part: int, n_parts: int
+) -> None:
+    """One part's share of the pairs of 16 individuals and a block of rows."""
     table, products = _aligned_rows(len(rows.cells)), _aligned_rows(2 * plan.most_products)
     totals, results = _aligned_rows(BLOCK_ROWS), np.empty((3, LANES))
-    for first in range(0, len(population), LANES):
+    n_rows, n_batches = len(rows.weights), -(-len(population) // LANES)
+    for batch in range(n_batches):
+        first, is_transposed = batch * LANES, False
         n_lanes = min(LANES, len(population) - first)
-        _transpose(population[first : first + n_lanes], rows.cells, table)
-        loss, smallest, largest = _all(0.0), _all(1.0), _all(1.0)
         for block in range(len(plan.blocks) - 1):
-            smallest = _minimum(smallest, _total_odds(table, rows, plan, block, products, totals))
+            first_row, end_row = plan.blocks[block, 0], plan.blocks[block + 1, 0]
+            middle = batch * n_rows + (first_row + end_row) // 2
+            if middle * n_parts // (n_batches * n_rows) != part:
+                continue
+            if not is_transposed:
+                _transpose(population[first : first + n_lanes], rows.cells, table)
+                is_transposed = True
+            _store(results, 1, _total_odds(table, rows, plan, block, products, totals))
+            loss, largest = _all(0.0), _all(1.0)
             for run in range(plan.blocks[block, 4], plan.blocks[block + 1, 4]):
                 start, stop = plan.run_starts[run], plan.run_starts[run + 1]
                 mantissa, exponent = _all(1.0), _all(0.0)
                 for row in range(start, stop):
-                    mantissa = _multiply(mantissa, _load(totals, row - plan.blocks[block, 0]))
+                    mantissa = _multiply(mantissa, _load(totals, row - first_row))
                     if row % _ROWS_PER_EXPONENT == 0 or row == stop - 1:
                         largest = _maximum(largest, mantissa)
                         exponent = _add(exponent, _exponent(mantissa))
                         mantissa = _mantissa(mantissa)
                 logs = _add(_logarithm(mantissa), _multiply(exponent, _all(math.log(2.0))))
                 loss = _add(loss, _multiply(logs, _all(rows.weights[start])))
-        _store(results, 0, loss)
-        _store(results, 1, smallest)
-        _store(results, 2, largest)
-        for lane in range(n_lanes):
-            if results[1, lane] > _SMALLEST_SAFE_PRODUCT and results[2, lane] < math.inf:
-                cll[first + lane] = -results[0, lane]
-            else:
-                cll[first + lane] = _cll_by_logarithms(table[:, lane], rows)
-    return cll
+            _store(results, 0, loss)
+            _store(results, 2, largest)
+            for lane in range(n_lanes):
+                if not (results[1, lane] > _SMALLEST_SAFE_PRODUCT and results[2, lane] < math.inf):
+                    results[0, lane] = _loss_by_logarithms(table[:, lane], rows, first_row, end_row)
+                losses[first + lane, block] = results[0, lane]
 
 
 @jit
@@ -209,14 +230,14 @@ def _aligned_rows(n_rows: int) -> Floats:
 
 
 @jit
-def _cll_by_logarithms(probabilities: Floats, rows: RowIndex) -> float:
+def _loss_by_logarithms(probabilities: Floats, rows: RowIndex, start: int, stop: int) -> float:
     """The slow way, for an individual whose products leave the range of floats."""
     logs = np.empty(len(probabilities))
     for slot in range(len(logs)):
         logs[slot] = math.log(probabilities[slot])
     joint = np.empty(rows.n_classes)
-    cll = 0.0
-    for row in range(len(rows.weights)):
+    loss = 0.0
+    for row in range(start, stop):
         largest = -np.inf
         for label in range(rows.n_classes):
             score = 0.0
@@ -226,5 +247,5 @@ def _cll_by_logarithms(probabilities: Floats, rows: RowIndex) -> float:
         total = 0.0
         for label in range(rows.n_classes):
             total += math.exp(joint[label] - largest)
-        cll += rows.weights[row] * (joint[rows.classes[row]] - largest - math.log(total))
-    return cll
+        loss -= rows.weights[row] * (joint[rows.classes[row]] - largest - math.log(total))
+    return loss

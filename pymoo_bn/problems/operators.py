@@ -13,6 +13,7 @@ from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import jit
 
 _EPSILON = float(np.finfo(float).eps)
+_STRIDE = 8
 
 
 class CPTRepair(Repair):
@@ -41,7 +42,7 @@ def repaired(X: Floats, layout: Layout, in_place: bool = False) -> Floats:
         raise SettingError(
             f"The network has {layout.n_cells:,} cells, but the vectors have shape {X.shape}."
         )
-    _repair_in_place(X, layout.row_starts)
+    repair_rows(X, layout.row_starts)
     return X
 
 
@@ -55,8 +56,11 @@ def _layout_of(problem: Any, operator: object) -> Layout:
 
 
 @jit
-def _repair_in_place(X: Floats, row_starts: Ints) -> None:
-    for x in X:
+def repair_rows(X: Floats, row_starts: Ints) -> None:
+    """The loops over all cells run in vector registers; table rows are too short for that."""
+    divisors = np.empty(X.shape[1] + _STRIDE)
+    for i in range(len(X)):
+        x = X[i]
         for cell in range(len(x)):
             size = abs(x[cell])
             fraction = size - np.floor(size) if size < math.inf else 0.0
@@ -64,13 +68,18 @@ def _repair_in_place(X: Floats, row_starts: Ints) -> None:
             x[cell] = 1.0 if x[cell] == 1.0 else reflected
         for row in range(len(row_starts) - 1):
             start, stop = np.uint64(row_starts[row]), np.uint64(row_starts[row + 1])
-            total = 0.0
-            for cell in range(start, stop):
-                total += x[cell]
+            total, at = 0.0, start
+            while at != stop:
+                total, at = total + x[at], at + np.uint64(1)
             if total == 0.0:
-                x[start:stop] = 1.0 / (stop - start)
-                continue
+                for at in range(start, stop):
+                    x[at] = 1.0
+                total = float(stop - start)
             # A sum that is 1 but for rounding stays, so that repairing twice is repairing once.
-            divisor = total if abs(total - 1.0) > (stop - start) * _EPSILON else 1.0
-            for cell in range(start, stop):
-                x[cell] /= divisor
+            divisor = total if abs(total - 1.0) > np.int64(stop - start) * _EPSILON else 1.0
+            while start < stop:  # what spills over is overwritten by the next row
+                for step in range(_STRIDE):
+                    divisors[start + np.uint64(step)] = divisor
+                start += np.uint64(_STRIDE)
+        for cell in range(len(x)):
+            x[cell] /= divisors[cell]

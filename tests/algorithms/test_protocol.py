@@ -15,9 +15,19 @@ from pymoo.termination import get_termination
 from pymoo.termination.collection import TerminationCollection
 from pymoo.termination.default import DefaultSingleObjectiveTermination
 
-from pymoo_bn import JADE, LSHADE, BNCLLProblem, BNError, ClassicDE, builtin_de, load_dataset
+from pymoo_bn import (
+    JADE,
+    JSO,
+    LSHADE,
+    SHADE,
+    BNCLLProblem,
+    BNError,
+    ClassicDE,
+    builtin_de,
+    load_dataset,
+)
 
-OURS = [JADE, LSHADE, ClassicDE]
+OURS = [JADE, LSHADE, ClassicDE, SHADE, JSO]
 BUDGET = ("n_eval", 1050)
 ours = pytest.mark.parametrize("kind", OURS)
 with_builtin = pytest.mark.parametrize("kind", [*OURS, builtin_de])
