@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pymoo_bn.data.columns import NAME_BY_POSITION, Columns, declared_kinds, find_columns
 from pymoo_bn.data.kinds import looks_like_codes
 from pymoo_bn.data.labels import as_label, as_numbers, holds_numbers
+from pymoo_bn.data.weights import ClassWeight
 from pymoo_bn.errors import DataError
 from pymoo_bn.learning.fit import fit_network
 from pymoo_bn.learning.registry import DEFAULT_PARAMETERS, DEFAULT_STRUCTURE
@@ -21,7 +22,7 @@ from pymoo_bn.learning.scores import class_probabilities
 from pymoo_bn.network.binding import StructureLike
 from pymoo_bn.support.arrays import Floats
 
-_PASSED_IF_SET = ("alpha", "budget", "discretizer", "bins", "gaps")
+_PASSED_IF_SET = ("alpha", "budget", "discretizer", "bins", "gaps", "class_weight")
 
 
 class BNClassifier(ClassifierMixin, BaseEstimator):
@@ -55,6 +56,7 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         discretizer: str = "mdl",
         bins: int | None = None,
         gaps: str = "state",
+        class_weight: ClassWeight = None,
         strict: bool = False,
         options: dict[str, Any] | None = None,
     ) -> None:
@@ -69,6 +71,7 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
         self.discretizer = discretizer
         self.bins = bins
         self.gaps = gaps
+        self.class_weight = class_weight
         self.strict = strict
         self.options = options
 

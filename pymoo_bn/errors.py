@@ -29,5 +29,9 @@ class UnknownArgumentError(SettingError, TypeError):
     """No setting has this name. It is also the ``TypeError`` that Python raises for that."""
 
 
+class SuiteError(BNError):
+    """A suite's YAML is wrong. The message has the file and the line."""
+
+
 class DataWarning(UserWarning):
     """Part of a table was left out or summed out."""

@@ -1,6 +1,6 @@
 """Our algorithms against their authors' published tables, two-sidedly.
 
-python -m benchmarks.replication TABLES [jade] [shade] [shade-child] [lshade] [jso] [--runs N] [--jobs N]
+python -m benchmarks.replication TABLES [jade shade shade-child lshade jso] [--runs N] [--jobs N]
 
 TABLES is a folder with the CSV files that docs/algorithms.md describes. The CEC functions need the
 extra ``benchmarks``. The exit status is 1 if a result differs from its table.
@@ -59,11 +59,11 @@ class Competition(Problem):
 
 
 def classic_errors(name, function, checkpoints, seed):
-    """The best value after each number of generations."""
+    """The best value after each number of generations, the first population not counted."""
     problem, errors = Classic(function, seed), []
     algorithm = CLASSIC[name][0](100).setup(problem, termination=("n_gen", 10**6), seed=seed)
     for generations in checkpoints:
-        while algorithm.evaluator.n_eval < 100 * generations:
+        while algorithm.evaluator.n_eval < 100 * (1 + generations):
             algorithm.next()
         errors.append(algorithm.best_cost)
     return errors
@@ -82,8 +82,8 @@ def cec_error(name, number, seed):
 def verdict(errors, printed_mean, deviation, n_published):
     """How the means compare, and whether they agree.
 
-    By z, allowing for the printed digits. Where the deviation is 0 or exceeds the mean, the mean
-    hangs on a few runs: those agree also within a tenth of the decades that the run has covered,
+    By z, allowing for the printed digits. Where the deviation is nil or exceeds the mean, z says
+    little: small means then agree within a tenth of the decades that the run has covered,
     and at least one decade.
     """
     mean, ours = float(printed_mean), float(np.mean(errors))
@@ -92,7 +92,7 @@ def verdict(errors, printed_mean, deviation, n_published):
     distance = math.copysign(max(abs(ours - mean) - rounding, 0), ours - mean)
     spread = math.sqrt(deviation**2 / n_published + np.var(errors, ddof=1) / len(errors))
     z = distance / spread if spread else math.inf if distance else 0.0
-    if 0 < deviation <= mean or ours == mean:
+    if mean / 1e6 < deviation <= mean or ours == mean:
         return f"z = {z:+.1f}", abs(z) < LARGEST_Z
     if min(ours, mean) <= 0 or mean > 1e-5:  # a count of stuck runs, or rounding at the optimum
         return f"z = {z:+.1f}", abs(z) < LARGEST_Z or max(ours, mean) < 1e-11

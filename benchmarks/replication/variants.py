@@ -34,7 +34,7 @@ def main():
         for variant, settings in VARIANTS.items()
     ]
     print(text_table([("median (range)", *DATA_SETS), *rows]))
-    for name, budget in (("corral", 35_000), ("tic-tac-toe", 50_000)):
+    for name, budget in (("corral", 4_000), ("tic-tac-toe", 20_000)):
         theirs, ours = (
             results(name, 15, parameters=algorithm, budget=budget)
             for algorithm in (builtin_de(), ClassicDE(200))

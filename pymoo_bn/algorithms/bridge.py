@@ -47,6 +47,8 @@ class ArrayAlgorithm(Algorithm):
     """What both the constructor and ``minimize`` accept."""
 
     members: Members
+    set_aside: Members | None = None
+    """The best point from before a restart."""
     callback: Callback
 
     def __init__(self, **options: Any) -> None:
@@ -96,7 +98,7 @@ class ArrayAlgorithm(Algorithm):
         """The papers' t in [0, 1]: how near the run is to its first hard limit."""
         limits = self.limits
         if limits == _NO_LIMITS:
-            limits = Limits(evaluations=default_budget(self.problem))
+            limits = Limits(evaluations=self.planned_budget)
         shares = (
             self.evaluator.n_eval / limits.evaluations,
             self.n_gen / limits.generations,
@@ -109,8 +111,26 @@ class ArrayAlgorithm(Algorithm):
         return self.limits.evaluations_left(self.evaluator.n_eval)
 
     @property
+    def planned_budget(self) -> float:
+        """The limit on evaluations, or where there is none, what the problem suggests."""
+        limit = self.limits.evaluations
+        return limit if limit < math.inf else default_budget(self.problem)
+
+    def allowance(self, share: float) -> int:
+        """Evaluations for a side task: a share of the budget, and never past its end."""
+        left = self.limits.evaluations - self.evaluator.n_eval
+        return max(math.ceil(min(share * self.planned_budget, left)), 0)
+
+    def best(self) -> Members:
+        leader = self.members.take(self.members.ranking()[:1])
+        aside = self.set_aside
+        return aside if aside is not None and aside.gains_over(leader)[0] > 0 else leader
+
+    @property
     def best_cost(self) -> float:
         """``opt[0].f``, without the cost of building ``opt``."""
+        if self.set_aside is not None:
+            return float(self.best().cost[0])
         return float(self.members.cost[self.members.ranking()[0]])
 
     @property
@@ -126,7 +146,7 @@ class ArrayAlgorithm(Algorithm):
     @property
     def opt(self) -> Population | None:
         if "opt" not in self._views:
-            self._views["opt"] = self.members.take(self.members.ranking()[:1]).to_population()
+            self._views["opt"] = self.best().to_population()
         return self._views["opt"]
 
     @opt.setter
@@ -165,6 +185,14 @@ class ArrayAlgorithm(Algorithm):
             X, return_values_of=["F", "G", "H"], return_as_dictionary=True, algorithm=self
         )
         return Members.from_values({"X": X, **out})
+
+    def evaluate_aside(self, X: Floats) -> Members:
+        """Evaluate and count points that are no generation, such as those of a local search."""
+        if self._can_skip_populations():
+            self.evaluator.n_eval += len(X)
+            return self._evaluated(X)
+        points = self.evaluator.eval(self.problem, Population.new(X=X), algorithm=self)
+        return Members.from_population(points)
 
     def _can_skip_populations(self) -> bool:
         """Whether nothing that the user has plugged in needs to see the individuals."""

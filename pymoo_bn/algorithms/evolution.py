@@ -1,7 +1,6 @@
 """What every differential evolution shares: its size, first population and repair."""
 
 import inspect
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +14,7 @@ from pymoo.operators.sampling.rnd import FloatRandomSampling
 
 from pymoo_bn.algorithms.archive import ParentArchive
 from pymoo_bn.algorithms.bridge import PYMOO_OPTIONS, ArrayAlgorithm
-from pymoo_bn.algorithms.hints import Hints, default_budget
+from pymoo_bn.algorithms.hints import Hints
 from pymoo_bn.algorithms.members import Members
 from pymoo_bn.algorithms.operators import Recipe, build_trials, pull_inside
 from pymoo_bn.errors import SettingError
@@ -59,7 +58,7 @@ class DifferentialEvolution(ArrayAlgorithm):
 
     def _setup(self, problem: Problem, **options: Any) -> None:
         hints = Hints.of(problem)
-        self._box = _bounds(problem)
+        self.box = _bounds(problem)
         if self.repair is None:
             self.repair = hints.suggested_repair
         elif not isinstance(self.repair, Repair):
@@ -69,7 +68,7 @@ class DifferentialEvolution(ArrayAlgorithm):
         if self.sampling is None:
             self.sampling = hints.suggested_sampling
         if self.sampling is None:
-            if not np.isfinite(self._box).all():
+            if not np.isfinite(self.box).all():
                 raise SettingError("A problem without finite bounds needs sampling=.")
             self.sampling = FloatRandomSampling()
         self.pop_size = self._starting_size(problem)
@@ -87,10 +86,7 @@ class DifferentialEvolution(ArrayAlgorithm):
             raise SettingError("sampling must be a pymoo Sampling, a Population or an array.")
         if self.pop_size is not None:
             return self.pop_size
-        budget = self.limits.evaluations
-        wanted = self._default_size(
-            problem.n_var, budget if budget < math.inf else default_budget(problem)
-        )
+        wanted = self._default_size(problem.n_var, self.planned_budget)
         return max(int(min(wanted, _MOST_GENES_BY_DEFAULT / problem.n_var)), SMALLEST_DEFAULT_SIZE)
 
     def _checked_size(self, size: int, name: str) -> int:
@@ -113,11 +109,11 @@ class DifferentialEvolution(ArrayAlgorithm):
             return trials
         self._build(recipe, trials, 0, n)
         if self.repair is None:
-            pull_inside(trials, self.members.X, self._box)
+            pull_inside(trials, self.members.X, self.box)
             return trials
         trials = self._repaired(trials)
         # The user's repair may know nothing of the bounds.
-        return self._repaired(trials) if pull_inside(trials, self.members.X, self._box) else trials
+        return self._repaired(trials) if pull_inside(trials, self.members.X, self.box) else trials
 
     def _build_repaired(
         self, recipe: Recipe, trials: Floats, repair: Callable[[Floats], None]
@@ -132,6 +128,11 @@ class DifferentialEvolution(ArrayAlgorithm):
                 repair(trials[start:stop])
 
         in_parts(build, min(self._hints.threads, 1 + n // step))
+
+    def made_valid(self, X: Floats) -> Floats:
+        """Points that no mutation made, clipped to the bounds and repaired."""
+        X = np.clip(X, self.box[0], self.box[1])
+        return X if self.repair is None else self._repaired(X)
 
     def _evaluated(self, X: Floats) -> Members:
         if self._hints.cost_of_repaired is None:

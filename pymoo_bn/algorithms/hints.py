@@ -8,6 +8,7 @@ from pymoo.core.problem import Problem
 from pymoo.core.repair import Repair
 
 from pymoo_bn.support.arrays import Floats
+from pymoo_bn.support.lbfgs import Smooth, UnboundedForm
 
 EVALUATIONS_PER_VARIABLE = 10_000
 """The budget of the CEC competitions, for a problem that suggests none."""
@@ -27,6 +28,10 @@ class Hints:
     threads: int = 1
     cost_of_repaired: Callable[[Floats], Floats] | None = None
     """The objective of rows that ``suggested_repair`` returned, where there are no constraints."""
+    cost_and_gradient: Smooth | None = None
+    """The objective of one vector, and its gradient."""
+    unbounded_form: Callable[[], UnboundedForm] | None = None
+    """Instead of that, for a problem whose own variables suit gradient steps badly."""
     size_note: str = ""
     """Why the problem has so many variables, for the error when memory is short."""
 

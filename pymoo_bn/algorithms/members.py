@@ -85,11 +85,11 @@ class Members:
         """By how much each point beats the parent in its place: 0 for a tie, and never NaN."""
         return _gains(self.cost, self.violation, parents.cost, parents.violation)
 
-    def replace(self, rows: Ints, other: "Members") -> None:
-        """Overwrite ``rows`` with the same rows of ``other``."""
+    def replace(self, rows: Ints, other: "Members", sources: Ints | None = None) -> None:
+        """Overwrite ``rows`` with the same rows of ``other``, or with its ``sources``."""
         if not self.values.keys() <= other.values.keys():
             self.values = {key: self.values[key] for key in self.values if key in other.values}
-        self._copy(other, rows, rows)
+        self._copy(other, rows if sources is None else sources, rows)
         self._ranking = None
 
     def _copy(self, other: "Members", sources: Ints, places: Ints) -> None:

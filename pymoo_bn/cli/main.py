@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from pymoo_bn import __version__
-from pymoo_bn.cli import datasets, evaluate, export, fit, predict, show
+from pymoo_bn.cli import bench, datasets, evaluate, export, fit, predict, report, show
 from pymoo_bn.errors import BNError, DataWarning
 from pymoo_bn.support.terminal import printable
 
-COMMANDS = (fit, predict, evaluate, show, export, datasets)
+COMMANDS = (fit, predict, evaluate, show, export, datasets, bench, report)
 """Each has a docstring, ``configure(parser)`` and ``run(arguments)``."""
 
 _USER_ERROR = 2

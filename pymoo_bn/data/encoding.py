@@ -20,12 +20,14 @@ from pymoo_bn.data.kinds import kind_of, require_class_labels
 from pymoo_bn.data.labels import as_numbers, factorize, used_labels
 from pymoo_bn.data.table import MAX_COLUMNS, EncodedTable
 from pymoo_bn.data.variable import GAP, MAX_STATES, Variable
+from pymoo_bn.data.weights import ClassWeight, checked_weights, class_factors
 from pymoo_bn.errors import DataError, SettingError, TooLargeError
 from pymoo_bn.support.arrays import Bools, Floats
 from pymoo_bn.support.checks import counted, known_arguments, listed, one_of, whole_number
 from pymoo_bn.support.warn import warn
 
-DATA_SETTINGS = ("categorical", "numeric", "ignore", "discretizer", "bins", "gaps", "sample_weight")
+DATA_SETTINGS: tuple[str, ...] = ("categorical", "numeric", "ignore", "discretizer", "bins", "gaps")
+DATA_SETTINGS += ("sample_weight", "class_weight")
 _WHY_UNUSED = {"ignored": "ignored on request", "identifier": "an identifier or free text"}
 
 
@@ -51,6 +53,7 @@ def encode_table(
     bins: int | None = None,
     gaps: str = "state",
     sample_weight: ArrayLike | None = None,
+    class_weight: ClassWeight = None,
 ) -> EncodedTable:
     """Learn each column's states from these rows, and encode them. See docs/data.md."""
     bins = _checked_bins(discretizer, bins)
@@ -62,6 +65,8 @@ def encode_table(
         columns, weights = {name: column[rows] for name, column in columns.items()}, weights[rows]
     class_variable = _class_variable(target, columns[target], target in kinds)
     classes = class_variable.encode(columns[target])
+    by_class = class_factors(class_weight, class_variable, classes, weights)
+    weights = weights * by_class[classes]
     kinds = _with_guesses(columns, kinds | {target: "class"})
 
     encoded, numbers, left_out = {}, {}, {}
@@ -91,7 +96,7 @@ def encode_table(
         else:
             left_out[name] = "empty" if is_gap.all() else "constant"
     codes = np.stack(list(encoded.values()))
-    return EncodedTable(tuple(encoded), target, codes, weights, numbers, left_out)
+    return EncodedTable(tuple(encoded), target, codes, weights, numbers, left_out, by_class)
 
 
 def settle_columns(
@@ -156,22 +161,6 @@ def labelled_rows(classes: pd.Series) -> Bools:
 def warn_of_unlabelled(labelled: Bools, target: str) -> None:
     if n_dropped := int(np.count_nonzero(~labelled)):
         warn(f"Dropped {counted(n_dropped, 'row')} without a class in column {target!r}.")
-
-
-def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
-    if sample_weight is None:
-        return np.ones(n_rows)
-    try:
-        weights = np.array(sample_weight, dtype=float)
-    except (TypeError, ValueError):
-        raise DataError("sample_weight must hold numbers.") from None
-    if weights.shape != (n_rows,):
-        raise DataError(
-            f"sample_weight has shape {weights.shape}, but there are {counted(n_rows, 'row')}."
-        )
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-        raise DataError("sample_weight must be finite and not negative, and not all zero.")
-    return weights
 
 
 def _checked_bins(discretizer: str, bins: int | None) -> int:

@@ -1,6 +1,6 @@
 """Training data as integer codes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,6 +24,8 @@ class EncodedTable:
     """The numeric columns before binning, also those that got no cut."""
     left_out: dict[str, str]
     """Why each other column is not a variable."""
+    class_factors: Floats
+    """The class weights, which ``weights`` already include."""
 
     @property
     def names(self) -> list[str]:
@@ -49,6 +51,13 @@ class EncodedTable:
     def n_columns(self) -> int:
         """The paper's Att: all columns, the class included."""
         return len(self.variables) + len(self.left_out)
+
+    def distinct_rows(self, members: Iterable[int]) -> tuple[Ints, Floats]:
+        """One row of each group that agrees on these variables, and the group's weight."""
+        rows = np.ascontiguousarray(self.codes[list(members)].T)
+        as_bytes = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()
+        _, kept, group = np.unique(as_bytes, return_index=True, return_inverse=True)
+        return kept, np.bincount(group, weights=self.weights)
 
     def only(self, names: Collection[str], why_not: str) -> "EncodedTable":
         wanted = set(names)

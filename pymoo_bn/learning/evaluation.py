@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,11 @@ from pymoo_bn.data.encoding import DATA_SETTINGS, encode_table, labelled_rows, s
 from pymoo_bn.data.labels import Label, used_labels
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import DataError
-from pymoo_bn.learning.fit import Step, parameter_step, seed_or_fresh, structure_step, train
+from pymoo_bn.learning.fit import seed_or_fresh, train
 from pymoo_bn.learning.folds import assign_folds
 from pymoo_bn.learning.registry import DEFAULT_PARAMETERS, DEFAULT_STRUCTURE
 from pymoo_bn.learning.scores import Scores, class_probabilities
+from pymoo_bn.learning.steps import Step, parameter_step, structure_step
 from pymoo_bn.learning.task import Task
 from pymoo_bn.network.binding import StructureLike, bind
 from pymoo_bn.network.evidence import Unknowns, matched_columns
@@ -112,7 +114,7 @@ def _networks(
     """Each structure is searched once, and its time counts for every learner that uses it."""
     for structure in structures:
         started = time.perf_counter()
-        found = structure_step(bind(task.table, structure.run(settings, task))[1].structure)
+        found = structure.settled_on(bind(task.table, structure.run(settings, task))[1].structure)
         search_seconds = time.perf_counter() - started
         for learner in parameters:
             started = time.perf_counter()
@@ -156,6 +158,6 @@ def _several(choices: Any) -> Sequence[Any]:
 def _named_apart(steps: list[Step]) -> list[Step]:
     names = [step.name for step in steps]
     return [
-        step if names.count(step.name) == 1 else Step(f"{step.name} {number}", step.function)
+        step if names.count(step.name) == 1 else replace(step, name=f"{step.name} {number}")
         for number, step in enumerate(steps, 1)
     ]

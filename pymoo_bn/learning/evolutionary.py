@@ -1,17 +1,23 @@
-"""Parameters by a pymoo algorithm. The named learners have the paper's Table 2 as defaults."""
+"""Parameters by a pymoo algorithm. The paper's learners have its Table 2 as defaults.
 
+``**run`` is what ``evolve`` takes: the budget, and the options of ``BNCLLProblem``.
+"""
+
+import copy
 from typing import Any
 
 import numpy as np
+from pymoo.algorithms.base.local import LocalSearch
 from pymoo.core.algorithm import Algorithm
+from pymoo.core.sampling import Sampling
 from pymoo.core.termination import NoTermination
-from pymoo.optimize import minimize
 from pymoo.termination.default import DefaultTermination
 
-from pymoo_bn.algorithms.bridge import ArrayAlgorithm
 from pymoo_bn.algorithms.classic import ClassicDE
 from pymoo_bn.algorithms.jade import JADE
 from pymoo_bn.algorithms.lshade import LSHADE
+from pymoo_bn.algorithms.memetic import MemeticLSHADE
+from pymoo_bn.algorithms.tracing import run_traced
 from pymoo_bn.errors import SettingError
 from pymoo_bn.learning.task import Learned, Task
 from pymoo_bn.network.layout import Layout
@@ -27,81 +33,77 @@ def de(
     task: Task,
     layout: Layout,
     *,
-    budget: int | None = None,
     pop_size: int = POP_SIZE,
     F: float = 0.5,
     CR: float = 0.7,
     variant: str = "DE/rand/1/bin",
+    **run: Any,
 ) -> Learned:
-    if budget is None:
-        budget = DE_EVALUATIONS_PER_COLUMN * task.table.n_columns
-    return evolve(ClassicDE(pop_size, F, CR, variant), task, layout, budget=budget)
+    if run.get("budget") is None:
+        run["budget"] = DE_EVALUATIONS_PER_COLUMN * task.table.n_columns
+    return evolve(ClassicDE(pop_size, F, CR, variant), task, layout, **run)
 
 
 def jade(
     task: Task,
     layout: Layout,
     *,
-    budget: int | None = None,
     pop_size: int = POP_SIZE,
     c: float = 0.05,
     p: float = 0.05,
     archive: bool = True,
+    **run: Any,
 ) -> Learned:
-    return evolve(JADE(pop_size, c, p, archive), task, layout, budget=budget)
+    return evolve(JADE(pop_size, c, p, archive), task, layout, **run)
 
 
 def lshade(
     task: Task,
     layout: Layout,
     *,
-    budget: int | None = None,
     pop_size: int = POP_SIZE,
     p: float = 0.05,
     memory_size: int = 6,
     archive_rate: float = 1.0,
+    **run: Any,
 ) -> Learned:
-    return evolve(LSHADE(pop_size, p, memory_size, archive_rate), task, layout, budget=budget)
+    return evolve(LSHADE(pop_size, p, memory_size, archive_rate), task, layout, **run)
+
+
+def memetic(
+    task: Task, layout: Layout, *, pop_size: int = 50, gradient_share: float = 0.5, **run: Any
+) -> Learned:
+    algorithm = MemeticLSHADE(pop_size, archive_rate=1.0, gradient_share=gradient_share)
+    return evolve(algorithm, task, layout, **{"init": "generative"} | run)
 
 
 def evolve(
-    algorithm: Algorithm, task: Task, layout: Layout, *, budget: int | None = None
+    algorithm: Algorithm, task: Task, layout: Layout, *, budget: int | None = None, **options: Any
 ) -> Learned:
     """Run a copy of any pymoo algorithm: for ``budget``, else to its own end, else as the paper."""
     if algorithm.problem is not None:
         raise SettingError(f"This {type(algorithm).__name__} is set up already. Pass a new one.")
-    problem = BNCLLProblem(task.table, structure=layout.structure)
-    termination = algorithm.termination
+    problem = BNCLLProblem(task.table, structure=layout.structure, **options)
+    algorithm, termination = copy.deepcopy(algorithm), algorithm.termination
     if budget is not None:
         termination = ("n_eval", whole_number("budget", budget, 1))
     elif termination is None or isinstance(termination, DefaultTermination | NoTermination):
         termination = ("n_eval", problem.suggested_budget)
+    if problem.init != "uniform" or problem.encoding != "probability":
+        _start_as_suggested(algorithm, problem, task)
     with progress_bar("parameters", 1.0, task.progress) as bar:
-        recorder = _Recorder(algorithm.callback, bar)
-        result = minimize(problem, algorithm, termination, seed=task.pymoo_seed, callback=recorder)
-    best = np.atleast_2d(result.X)[np.argmin(result.F)]
-    spent = int(result.algorithm.evaluator.n_eval)
-    trace = dict(recorder.trace) | {spent: -float(np.min(result.F))}
-    return Learned(layout, problem.network(best).cells, spent, tuple(trace.items()))
+        run = run_traced(problem, algorithm, termination, task.pymoo_seed, bar)
+    trace = tuple((spent, -cost) for spent, cost in run.trace)
+    return Learned(layout, problem.network(run.x).cells, run.evaluations, trace)
 
 
-class _Recorder:
-    """Notes each improvement, moves the bar, and passes on to the user's own callback."""
-
-    def __init__(self, callback: Any, bar: Any) -> None:
-        self.trace: list[tuple[int, float]] = []
-        self._callback = callback
-        self._bar = bar
-
-    def __call__(self, algorithm: Algorithm) -> None:
-        if isinstance(algorithm, ArrayAlgorithm):
-            cll = -algorithm.best_cost
-        else:
-            cll = -float(algorithm.opt.get("F").min())
-        if not self.trace or cll > self.trace[-1][1]:
-            self.trace.append((int(algorithm.evaluator.n_eval), cll))
-        if not self._bar.disable:
-            self._bar.set_postfix_str(f"CLL {cll:.2f}", refresh=False)
-            self._bar.update(min(algorithm.termination.perc, 1.0) - self._bar.n)
-        if self._callback is not None:
-            self._callback(algorithm)
+def _start_as_suggested(algorithm: Algorithm, problem: BNCLLProblem, task: Task) -> None:
+    """pymoo's own algorithms do not ask a problem where to start."""
+    if isinstance(algorithm, LocalSearch):
+        if algorithm.x0 is None:
+            algorithm.x0 = problem.sample(1, np.random.default_rng(task.seed))[0]
+        return
+    for holder in (algorithm, getattr(algorithm, "initialization", None)):
+        sampling = getattr(holder, "sampling", None)
+        if isinstance(sampling, Sampling) and type(sampling).__module__.startswith("pymoo."):
+            holder.sampling = problem.suggested_sampling  # type: ignore[union-attr]

@@ -1,26 +1,21 @@
 """From a table to a structure, and on to a trained network."""
 
-import functools
 import secrets
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from pymoo_bn.data.columns import Column
 from pymoo_bn.data.encoding import DATA_SETTINGS, encode_table
-from pymoo_bn.data.table import EncodedTable
-from pymoo_bn.errors import SettingError
 from pymoo_bn.learning.generative import bayes
 from pymoo_bn.learning.registry import (
     DEFAULT_PARAMETERS,
     DEFAULT_STRUCTURE,
-    PARAMETER_LEARNERS,
     STRUCTURE_LEARNERS,
-    settings_of,
 )
+from pymoo_bn.learning.steps import GIVEN_ARCS, Step, parameter_step, structure_step
 from pymoo_bn.learning.task import Learned, Task
 from pymoo_bn.network.binding import StructureLike, bind
 from pymoo_bn.network.inference import training_cll
@@ -47,7 +42,7 @@ def learn_structure(
     """
     step = structure_step(one_of("structure learner", method, STRUCTURE_LEARNERS))
     known_arguments(f"The structure {method!r}", settings, [*step.settings, *DATA_SETTINGS])
-    return step.run(settings, _task(data, target, seed, progress, settings))
+    return step.run(settings, new_task(data, target, seed, progress, settings))
 
 
 def fit_network(
@@ -57,6 +52,7 @@ def fit_network(
     structure: StructureLike = DEFAULT_STRUCTURE,
     parameters: Any = DEFAULT_PARAMETERS,
     seed: int | None = None,
+    find_optimum: bool = False,
     progress: bool = False,
     **settings: Any,
 ) -> BayesianNetwork:
@@ -71,6 +67,8 @@ def fit_network(
     ``(parent, child)`` pairs. ``parameters`` is a learner's name or any pymoo algorithm. Each
     further setting goes to whichever takes it: the data (``categorical``, ``discretizer``, ...)
     or one of the two learners (``alpha``, ``budget``, ``pop_size``, ...).
+
+    ``find_optimum`` also finds the best possible CLL, for ``network.training.gap_closed``.
     """
     steps = structure_step(structure), parameter_step(parameters)
     known_arguments(
@@ -78,67 +76,36 @@ def fit_network(
         settings,
         [*steps[0].settings, *steps[1].settings, *DATA_SETTINGS],
     )
-    return train(_task(data, target, seed, progress, settings), *steps, settings)
-
-
-@dataclass(frozen=True)
-class Step:
-    """A learner, ready to run."""
-
-    name: str
-    function: Callable[..., Any]
-
-    @property
-    def settings(self) -> list[str]:
-        return settings_of(self.function)
-
-    def run(self, settings: dict[str, Any], *arguments: Any) -> Any:
-        """Call it with those of ``settings`` that are its own."""
-        own = {name: settings[name] for name in self.settings if name in settings}
-        return self.function(*arguments, **own)
-
-
-def structure_step(structure: StructureLike) -> Step:
-    if isinstance(structure, str):
-        name = one_of("structure learner", structure, STRUCTURE_LEARNERS)
-        return Step(name, STRUCTURE_LEARNERS[name].load())
-    return Step("given arcs", lambda task: structure)
-
-
-def parameter_step(parameters: Any) -> Step:
-    if isinstance(parameters, str):
-        name = one_of("parameter learner", parameters, PARAMETER_LEARNERS)
-        return Step(name, PARAMETER_LEARNERS[name].load())
-    # Imported here, so that counting does not wait for pymoo.
-    from pymoo_bn.learning.evolutionary import Algorithm, evolve
-
-    if not isinstance(parameters, Algorithm):
-        raise SettingError(
-            f"parameters must be one of {', '.join(PARAMETER_LEARNERS)}, or a pymoo algorithm "
-            f"object such as LSHADE(); not {parameters!r}."
-        )
-    return Step(type(parameters).__name__.lstrip("_"), functools.partial(evolve, parameters))
+    return train(new_task(data, target, seed, progress, settings), *steps, settings, find_optimum)
 
 
 def train(
-    task: Task, structure: Step, parameters: Step, settings: dict[str, Any]
+    task: Task, structure: Step, parameters: Step, settings: dict[str, Any], optimum: bool = False
 ) -> BayesianNetwork:
     started = time.perf_counter()
     table, layout = bind(task.table, structure.run(settings, task))
-    task = replace(task, table=table)
+    task = replace(task, table=table, arcs_are_given=structure.name == GIVEN_ARCS)
     learned: Learned = parameters.run(settings, task, layout)
+    seconds = time.perf_counter() - started
+    final = table if learned.table is None else learned.table
+    if optimum and learned.optimum is None and learned.table is None and table.codes.min() >= 0:
+        from pymoo_bn.learning.gradient import find_optimum
+
+        learned = learned._replace(optimum=find_optimum(task, layout))
     training = Training(
         structure=structure.name,
         parameters=parameters.name,
         seed=task.seed,
         n_rows=table.n_rows,
-        seconds=time.perf_counter() - started,
-        cll=training_cll(layout, learned.cells, table),
+        seconds=seconds,
+        cll=training_cll(learned.layout, learned.cells, final),
         generative_cll=training_cll(layout, bayes(task, layout).cells, table),
         evaluations=learned.evaluations,
+        outcome=learned.outcome,
+        optimum=learned.optimum,
         trace=learned.trace,
     )
-    return BayesianNetwork(learned.layout, learned.cells, table.left_out, training)
+    return BayesianNetwork(learned.layout, learned.cells, final.left_out, training)
 
 
 def seed_or_fresh(seed: int | None) -> int:
@@ -146,15 +113,12 @@ def seed_or_fresh(seed: int | None) -> int:
     return 1 + secrets.randbelow(2**31 - 1) if checked is None else checked
 
 
-def encode(data: pd.DataFrame, target: Column | None, settings: dict[str, Any]) -> EncodedTable:
-    return encode_table(data, target, **{k: v for k, v in settings.items() if k in DATA_SETTINGS})
-
-
-def _task(
+def new_task(
     data: pd.DataFrame,
     target: Column | None,
     seed: int | None,
     progress: bool,
     settings: dict[str, Any],
 ) -> Task:
-    return Task(encode(data, target, settings), seed_or_fresh(seed), progress)
+    own = {name: value for name, value in settings.items() if name in DATA_SETTINGS}
+    return Task(encode_table(data, target, **own), seed_or_fresh(seed), progress)

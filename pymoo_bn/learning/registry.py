@@ -11,6 +11,9 @@ from typing import Any, NamedTuple
 DEFAULT_STRUCTURE = "tan"
 DEFAULT_PARAMETERS = "lshade"
 
+RUN_SETTINGS = ("budget", "encoding", "init", "penalty", "threads")
+"""What a learner that runs a pymoo algorithm takes as ``**run``."""
+
 
 class Learner(NamedTuple):
     """A function in this package. Its keyword-only arguments are the learner's settings."""
@@ -25,17 +28,30 @@ class Learner(NamedTuple):
 STRUCTURE_LEARNERS = {
     "nb": Learner("trees:nb", "naive Bayes"),
     "tan": Learner("trees:tan", "tree-augmented naive Bayes, by Chow-Liu"),
+    "tan-aic": Learner("trees:tan_aic", "the Chow-Liu forest of the best AIC"),
+    "tan-bic": Learner("trees:tan_bic", "the Chow-Liu forest of the best BIC"),
+    "tan-hc": Learner("greedy:tan_hc", "TAN by hill-climbing on leave-one-out accuracy"),
+    "kdb": Learner("greedy:kdb", "k-dependence, with up to max_parents parents"),
+    "pso": Learner("pso:pso", "the knee of a swarm's front of error against MDL"),
 }
 
 PARAMETER_LEARNERS = {
     "mle": Learner("generative:mle", "maximum likelihood"),
     "bayes": Learner("generative:bayes", "Bayesian estimation"),
+    "awnb": Learner("weighted:awnb", "Bayesian tables, weighted by depth in decision trees"),
+    "wanbia": Learner("weighted:wanbia", "Bayesian tables, weighted to maximise CLL"),
+    "dfe": Learner("dfe:dfe", "discriminative frequency estimates"),
+    "elr": Learner("gradient:elr", "a local optimum of CLL, by gradient"),
+    "exact": Learner("gradient:exact", "the global optimum of CLL, where the structure allows"),
     "de": Learner("evolutionary:de", "DE/rand/1/bin, as in the paper"),
     "jade": Learner("evolutionary:jade", "JADE, as in the paper"),
     "lshade": Learner("evolutionary:lshade", "L-SHADE, as in the paper"),
+    "memetic": Learner("evolutionary:memetic", "L-SHADE with gradient steps"),
 }
 
 
 def settings_of(learner: Callable[..., Any]) -> list[str]:
     parameters = inspect.signature(learner).parameters.values()
-    return [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
+    named = [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
+    passes_on = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    return [*named, *RUN_SETTINGS] if passes_on else named

@@ -7,6 +7,7 @@ import numpy as np
 
 from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.network.layout import Layout
+from pymoo_bn.network.training import Optimum
 from pymoo_bn.support.arrays import Floats
 
 
@@ -18,6 +19,8 @@ class Task:
     table: EncodedTable
     seed: int
     progress: bool = False
+    arcs_are_given: bool = False
+    """Whether the user chose the arcs, so that a parameter learner may add no column."""
 
     @property
     def pymoo_seed(self) -> int:
@@ -32,3 +35,7 @@ class Learned(NamedTuple):
     cells: Floats
     evaluations: int = 0
     trace: tuple[tuple[int, float], ...] = ()
+    outcome: str = ""
+    optimum: Optimum | None = None
+    table: EncodedTable | None = None
+    """The training rows again, if the learner has chosen other bins."""

@@ -1,5 +1,7 @@
 """Structures that follow from counts alone."""
 
+import math
+
 from pymoo_bn.learning.task import Task
 from pymoo_bn.network import chow_liu
 from pymoo_bn.network.structure import Structure
@@ -11,3 +13,11 @@ def nb(task: Task) -> Structure:
 
 def tan(task: Task) -> Structure:
     return chow_liu.tan(task.table)
+
+
+def tan_aic(task: Task) -> Structure:
+    return chow_liu.penalised_forest(task.table, 1.0)
+
+
+def tan_bic(task: Task) -> Structure:
+    return chow_liu.penalised_forest(task.table, math.log(task.table.weights.sum()) / 2)

@@ -26,6 +26,24 @@ def tan(table: EncodedTable) -> Structure:
     return augmented_by_forest(table, conditional_mutual_information(table))
 
 
+def penalised_forest(table: EncodedTable, nats_per_parameter: float) -> Structure:
+    """The forest of arcs whose gain in log-likelihood pays for their parameters."""
+    free = np.delete(table.sizes, table.target_index) - 1
+    added = np.outer(free, free) * table.sizes[table.target_index]
+    gains = conditional_mutual_information(table) - nats_per_parameter * added / table.weights.sum()
+    return augmented_by_forest(table, np.where(gains > 0, gains, -np.inf))
+
+
+def class_information(table: EncodedTable) -> Floats:
+    """I(A; class) in nats for each attribute, over the rows that have it."""
+    classes, information = table.codes[table.target_index], []
+    for states, size in zip(table.codes, table.sizes, strict=True):
+        counts, known = np.zeros((1, size, classes.max() + 1)), states >= 0
+        np.add.at(counts[0], (states[known], classes[known]), table.weights[known])
+        information.append(_information(counts))
+    return np.delete(information, table.target_index)
+
+
 def augmented(table: EncodedTable, edges: Iterable[Edge]) -> Structure:
     """The class as a parent of every attribute, and ``edges`` among the attributes."""
     class_edges = [(table.target, name) for name in table.attributes]

@@ -23,6 +23,16 @@ def estimate(layout: Layout, counts: Floats, alpha: float) -> Floats:
     return np.divide(smoothed, totals, out=np.repeat(1 / lengths, lengths), where=totals > 0)
 
 
+def frequencies(layout: Layout, counts: Floats) -> Floats:
+    """Each table's counts as shares of its total, with one row's weight spread over its cells.
+
+    Spreading the same weight in every table keeps tables that share a variable consistent.
+    """
+    sizes = layout.table_sizes
+    smoothed = counts + np.repeat(1 / np.array(sizes), sizes)
+    return smoothed / np.repeat(np.add.reduceat(smoothed, layout.offsets[:-1]), sizes)
+
+
 @jit
 def _count(families: Families, codes: Ints, weights: Floats, counts: Floats) -> None:
     starts, members, strides, offsets, _ = families

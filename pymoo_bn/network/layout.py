@@ -1,7 +1,7 @@
 """Where each cell of each probability table lies in one flat vector."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -82,6 +82,21 @@ class Layout:
         sizes = [variable.size for variable in self.variables]
         arrays = (starts, members, strides, self.offsets, sizes)
         return Families(*(np.array(array, dtype=np.int64) for array in arrays))
+
+    @cached_property
+    def class_families(self) -> list[int]:
+        """The nodes whose tables involve the class. The others cancel in P(class | full row)."""
+        return [node for node in range(len(self.shapes)) if self.target in self.family(node)]
+
+    def class_cells(self, nodes: Iterable[int]) -> Ints:
+        """The cells of these tables: a row per configuration of attributes, a column per class."""
+        every_cell, n_classes = np.arange(self.n_cells), self.variables[self.target].size
+        tables = (
+            np.moveaxis(self.table(every_cell, node), self.family(node).index(self.target), -1)
+            for node in nodes
+        )
+        rows = [table.reshape(-1, n_classes) for table in tables]
+        return np.concatenate([np.empty((0, n_classes), dtype=np.int64), *rows])
 
     def family(self, node: int) -> tuple[int, ...]:
         return (*self.parents[node], node)

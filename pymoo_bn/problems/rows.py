@@ -36,7 +36,9 @@ def index_rows(layout: Layout, table: EncodedTable) -> RowIndex:
                 f"Column {table.names[member]!r} has gaps, and only the counting learners can "
                 "skip them. Set gaps to 'state'."
             )
-    kept, weights = _merge_equal_rows(table, blanket)
+    kept, weights = table.distinct_rows(blanket)
+    order = np.lexsort((weights, table.codes[target, kept]))
+    kept, weights = kept[order], weights[order]
     labels = np.arange(layout.variables[target].size)
 
     slots = np.empty((len(kept), len(nodes)), dtype=np.int32)
@@ -67,13 +69,3 @@ def _depth_first(layout: Layout) -> list[int]:
         order.append(pending.pop())
         pending += children[order[-1]]
     return order
-
-
-def _merge_equal_rows(table: EncodedTable, members: list[int]) -> tuple[Ints, Floats]:
-    """One row of each group that agrees on ``members``, and the group's weight."""
-    rows = np.ascontiguousarray(table.codes[members].T)
-    as_bytes = rows.view(np.dtype((np.void, rows.itemsize * len(members)))).ravel()
-    _, kept, group = np.unique(as_bytes, return_index=True, return_inverse=True)
-    weights = np.bincount(group, weights=table.weights)
-    order = np.lexsort((weights, table.codes[table.target_index, kept]))
-    return kept[order], weights[order]

@@ -33,6 +33,12 @@ def real_number(
     return number
 
 
+def true_or_false(name: str, value: Any) -> bool:
+    if isinstance(value, str) or value not in (True, False):
+        raise SettingError(f"{name} must be true or false, not {value!r}.")
+    return bool(value)
+
+
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise SettingError(f"Unknown {name} {value!r}. {suggest(value, choices)}")
@@ -57,7 +63,7 @@ def suggest(name: object, choices: Collection[str]) -> str:
 
 
 def nearest(name: object, choices: Collection[str]) -> str:
-    by_folded = {choice.casefold(): choice for choice in choices}
+    by_folded = {choice.casefold(): choice for choice in reversed(list(choices))}
     found = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
     return f"Did you mean {by_folded[found[0]]!r}? " if found else ""
 

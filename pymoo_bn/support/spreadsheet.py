@@ -9,14 +9,16 @@ if TYPE_CHECKING:
 _FORMULA = re.compile(r"\s*([=@]|[+-](?!\d*\.?\d*([eE][+-]?\d+)?\Z))|[\t\r]")
 
 
-def write_csv(frame: "pd.DataFrame", file: IO[bytes], separator: str = ",") -> None:
+def write_csv(
+    frame: "pd.DataFrame", file: IO[bytes], separator: str = ",", header: bool = True
+) -> None:
     """UTF-8, with an apostrophe before any text that would be taken for a formula."""
     safe = frame.copy(deep=False)
     for place, (_, column) in enumerate(frame.items()):
         if column.dtype.kind not in "biuf":
             safe.isetitem(place, column.map(_as_text, na_action="ignore"))
-    header = [_as_text(str(name)) for name in frame.columns]
-    safe.to_csv(file, sep=separator, header=header, index=False, lineterminator="\n", mode="wb")
+    names = header and [_as_text(str(name)) for name in frame.columns]
+    safe.to_csv(file, sep=separator, header=names, index=False, lineterminator="\n", mode="wb")
 
 
 def _as_text(value: object) -> object:

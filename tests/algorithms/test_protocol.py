@@ -20,6 +20,7 @@ from pymoo_bn import (
     JSO,
     LSHADE,
     SHADE,
+    SHADEILS,
     BNCLLProblem,
     BNError,
     ClassicDE,
@@ -27,7 +28,7 @@ from pymoo_bn import (
     load_dataset,
 )
 
-OURS = [JADE, LSHADE, ClassicDE, SHADE, JSO]
+OURS = [JADE, LSHADE, ClassicDE, SHADE, JSO, SHADEILS]
 BUDGET = ("n_eval", 1050)
 ours = pytest.mark.parametrize("kind", OURS)
 with_builtin = pytest.mark.parametrize("kind", [*OURS, builtin_de])

@@ -7,11 +7,26 @@ from pymoo.optimize import minimize
 
 from pymoo_bn import LSHADE, BNCLLProblem, BNError, fit_network, load_dataset
 
-PYMOO_ALGORITHMS = (
-    "brkga:BRKGA cmaes:CMAES cmaes:SimpleCMAES cmaes:BIPOPCMAES de:DE direct:DIRECT es:ES "
-    "g3pcx:G3PCX ga:GA ga_niching:NicheGA isres:ISRES nelder:NelderMead nrbo:NRBO "
-    "pattern:PatternSearch pso:PSO pso_ep:EPPSO random_search:RandomSearch sres:SRES"
-).split()
+PYMOO_ALGORITHMS = [
+    "brkga:BRKGA",
+    "cmaes:CMAES",
+    "cmaes:SimpleCMAES",
+    "cmaes:BIPOPCMAES",
+    "de:DE",
+    "direct:DIRECT",
+    "es:ES",
+    "g3pcx:G3PCX",
+    "ga:GA",
+    "ga_niching:NicheGA",
+    "isres:ISRES",
+    "nelder:NelderMead",
+    "nrbo:NRBO",
+    "pattern:PatternSearch",
+    "pso:PSO",
+    "pso_ep:EPPSO",
+    "random_search:RandomSearch",
+    "sres:SRES",
+]
 
 
 @pytest.mark.parametrize(

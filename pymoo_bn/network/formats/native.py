@@ -11,7 +11,7 @@ import numpy as np
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import FormatError
 from pymoo_bn.network.formats.parts import Node, Parts, assemble, nodes_of
-from pymoo_bn.network.training import Training
+from pymoo_bn.network.training import Optimum, Training
 from pymoo_bn.support.text import decode
 
 FORMAT = "pymoo-bn network"
@@ -104,6 +104,11 @@ def _training(entry: dict[str, Any]) -> Training:
     trace = _floats(_list(entry, "trace", list), "The trace")
     if trace.size and (trace.shape[1:] != (2,) or not np.isfinite(trace).all()):
         raise FormatError("The trace must be pairs of evaluations and CLL.")
+    optimum = _field(entry, "optimum", (list, type(None)))
+    if optimum is not None:
+        if [type(value) for value in optimum] != [float, bool, bool]:
+            raise _bad_field(entry, "optimum")
+        scalars["optimum"] = Optimum(*optimum)
     return Training(**scalars, trace=tuple((int(n), cll) for n, cll in trace.tolist()))
 
 

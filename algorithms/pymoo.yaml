@@ -1,0 +1,2 @@
+# pymoo's own algorithms, at their defaults.
+algorithms: [GA, PSO, CMAES, ES]

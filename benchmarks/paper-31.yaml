@@ -1,0 +1,7 @@
+name: The paper's 31 runs in each fold, on the five smallest data sets
+problems: ../problems/small.yaml
+algorithms: paper.yaml
+protocol:
+  seed: 1
+  runs: 0
+  cross_validation: {rounds: 15, folds: 2, runs_per_fold: 31}

@@ -1,0 +1,50 @@
+"""pymoo's multi-objective swarms, made to repeat for a seed."""
+
+from typing import Any
+
+import numpy as np
+from pymoo.algorithms.moo.mopso_cd import MOPSO_CD
+from pymoo.core.algorithm import Algorithm
+from pymoo.core.population import Population
+from pymoo.util.archive import Archive, RandomTruncation, SurvivalTruncation
+
+
+class Swarm(MOPSO_CD):
+    """``MOPSO_CD`` with one leader for each point of the front, the latest to reach it.
+
+    Where many vectors decode to one solution, copies would otherwise fill the archive.
+    """
+
+    def _update_archive(self, pop: Population) -> Archive:
+        candidates = Population.merge(self.archive, pop).view(Population)[::-1]
+        distinct = np.unique(candidates.get("F"), axis=0, return_index=True)[1]
+        self.archive = Population.empty()
+        return super()._update_archive(candidates[distinct])
+
+
+def seed_archives(algorithm: Algorithm) -> None:
+    """After ``setup``, make archives that overflow draw from the algorithm's own generator."""
+
+    def seeded(archive: Any) -> Any:
+        if isinstance(archive, Archive):
+            archive.truncation = _SeededTruncation(archive.truncation, algorithm.random_state)
+        return archive
+
+    for value in vars(algorithm).values():
+        seeded(value)
+    if isinstance(algorithm, MOPSO_CD):  # it builds a new archive in every generation
+        update = algorithm._update_archive
+        algorithm._update_archive = lambda pop: seeded(update(pop))
+
+
+class _SeededTruncation:
+    def __init__(self, truncation: Any, rng: np.random.Generator) -> None:
+        self._truncation, self._rng = truncation, rng
+
+    def __call__(self, solutions: Population, size: int) -> Population:
+        own = self._truncation
+        if isinstance(own, SurvivalTruncation):
+            return own.survival.do(own.problem, solutions, n_survive=size, random_state=self._rng)
+        if isinstance(own, RandomTruncation):
+            return own(solutions, size, random_state=self._rng)
+        return own(solutions, size)

@@ -1,0 +1,59 @@
+"""The weights of rows and of classes. A weight of 2 is a row that stands twice."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pymoo_bn.data.labels import Label
+from pymoo_bn.data.variable import Variable
+from pymoo_bn.errors import DataError, SettingError
+from pymoo_bn.support.arrays import Floats, Ints
+from pymoo_bn.support.checks import counted, listed, real_number
+
+ClassWeight = Mapping[Label, float] | str | None
+
+
+def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    try:
+        weights = np.array(sample_weight, dtype=float)
+    except (TypeError, ValueError):
+        raise DataError("sample_weight must hold numbers.") from None
+    if weights.shape != (n_rows,):
+        raise DataError(
+            f"sample_weight has shape {weights.shape}, but there are {counted(n_rows, 'row')}."
+        )
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise DataError("sample_weight must be finite and not negative, and not all zero.")
+    return weights
+
+
+def class_factors(
+    class_weight: ClassWeight, variable: Variable, classes: Ints, weights: Floats
+) -> Floats:
+    """What each class's rows are multiplied by. ``"balanced"`` gives all classes one total."""
+    factors = np.ones(variable.size)
+    if isinstance(class_weight, Mapping):
+        states = variable.encode(pd.Series(list(class_weight), dtype=object))
+        # A fold may lack a rare class, so a stranger is a mistake only beside an unweighted class.
+        if (states < 0).any() and np.count_nonzero(states >= 0) < variable.size:
+            raise SettingError(
+                f"class_weight names {listed(class_weight)}, but the classes are "
+                f"{listed(variable.states)}."
+            )
+        for state, (label, factor) in zip(states, class_weight.items(), strict=True):
+            if state >= 0:
+                factors[state] = real_number(
+                    f"The class_weight of {label!r}", factor, 0, above=True
+                )
+    elif isinstance(class_weight, str) and class_weight == "balanced":
+        factors = weights.sum() / variable.size / np.bincount(classes, weights)
+    elif class_weight is not None:
+        raise SettingError(
+            f"class_weight must be 'balanced' or a mapping from class to weight, not "
+            f"{class_weight!r}."
+        )
+    return factors

@@ -1,0 +1,80 @@
+"""Comparing methods over problems, as Demšar (2006) advises."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+ALPHA = 0.05
+FEWEST_PROBLEMS = 5
+"""With fewer, the tests' approximations do not hold, and no difference could be shown."""
+
+
+@dataclass(frozen=True)
+class Friedman:
+    ranks: pd.Series
+    """Each method's mean rank, best first."""
+    n_problems: int
+    chi_squared: float
+    """Without a correction for ties, as in Demšar's paper."""
+    f: float
+    """Iman and Davenport's statistic, which ``p`` belongs to."""
+    p: float
+    critical_difference: float
+    """Nemenyi's: mean ranks that are further apart differ at ``ALPHA``."""
+
+    def cliques(self) -> list[tuple[int, int]]:
+        """The first and last place of each widest group that cannot be told apart."""
+        ranks = self.ranks.to_numpy()
+        reach = self.critical_difference if self.p < ALPHA else math.inf
+        ends = np.searchsorted(ranks, ranks + reach, "right") - 1
+        return [
+            (first, int(last))
+            for first, last in enumerate(ends)
+            if last > first and (first == 0 or last > ends[first - 1])
+        ]
+
+
+def friedman(scores: pd.DataFrame) -> Friedman:
+    """A row per problem and a column per method. Higher is better."""
+    n, k = scores.shape
+    ranks = scores.rank(axis=1, ascending=False).mean().sort_values(kind="stable")
+    chi_squared = 12 * n / (k * (k + 1)) * float(((ranks - (k + 1) / 2) ** 2).sum())
+    rest = n * (k - 1) - chi_squared
+    f = (n - 1) * chi_squared / rest if rest > 1e-9 else math.inf
+    q = stats.studentized_range.ppf(1 - ALPHA, k, np.inf) / math.sqrt(2)
+    p = float(stats.f.sf(f, k - 1, (k - 1) * (n - 1)))
+    return Friedman(ranks, n, chi_squared, f, p, float(q * math.sqrt(k * (k + 1) / (6 * n))))
+
+
+def wilcoxon_holm(scores: pd.DataFrame) -> pd.DataFrame:
+    """Every pair of methods by the signed-rank test, with Holm's correction over the pairs."""
+    rows = []
+    for first, second in itertools.combinations(scores.columns, 2):
+        differences = (scores[first] - scores[second]).to_numpy()
+        differences = differences[differences != 0]
+        rows.append(
+            (
+                first,
+                second,
+                (differences > 0).sum(),
+                (differences < 0).sum(),
+                _signed_rank(differences),
+            )
+        )
+    pairs = pd.DataFrame(rows, columns=["first", "second", "wins", "losses", "p"])
+    pairs = pairs.sort_values("p", kind="stable", ignore_index=True)
+    adjusted = (pairs["p"] * (len(pairs) - pairs.index)).cummax().clip(upper=1)
+    return pairs.assign(p_holm=adjusted, differ=adjusted < ALPHA)
+
+
+def _signed_rank(differences: np.ndarray) -> float:
+    """SciPy's default for tied differences is a permutation test that takes a second a pair."""
+    if not len(differences):
+        return 1.0
+    return float(
+        stats.wilcoxon(differences, method="exact" if len(differences) <= 50 else "approx").pvalue
+    )

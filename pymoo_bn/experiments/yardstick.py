@@ -1,0 +1,59 @@
+"""Another library's classifier, trained on the same rows as the networks."""
+
+import time
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from pymoo_bn.algorithms.catalog import arguments_of
+from pymoo_bn.data.labels import Label, as_numbers, used_labels
+from pymoo_bn.data.variable import Variable
+from pymoo_bn.learning.scores import LEAST_PROBABILITY
+from pymoo_bn.support.arrays import Floats
+
+
+class Yardstick:
+    """It gets indicators for categories, and standardised numbers with the median for a gap."""
+
+    def __init__(self, model: Any, data: pd.DataFrame, settings: dict[str, Any], seed: int) -> None:
+        started, target = time.perf_counter(), settings["target"]
+        self._categories = {
+            name: Variable(name, tuple(used_labels(data[name])), gap_state=data[name].hasnans)
+            for name in settings["categorical"]
+        }
+        self._class = self._categories.pop(target)
+        self._scales = {name: _scale(as_numbers(data[name])[0]) for name in settings["numeric"]}
+        if (
+            "random_state" in arguments_of(type(model))
+            and model.get_params().get("random_state") is None
+        ):
+            model.set_params(random_state=seed)
+        self._model, truth = model, self._class.encode(data[target])
+        with threadpool_limits(1):  # so that the result does not depend on the number of jobs
+            model.fit(self._features(data), truth)
+        self.seconds = time.perf_counter() - started
+        of_truth = self.probabilities(data, list(self._class.states))[np.arange(len(data)), truth]
+        self.training_cll = float(np.log(np.maximum(of_truth, LEAST_PROBABILITY)).sum())
+
+    def probabilities(self, data: pd.DataFrame, classes: list[Label]) -> Floats:
+        with threadpool_limits(1):
+            found = self._model.predict_proba(self._features(data))
+        states = self._class.encode(pd.Series(classes, dtype=object))
+        return np.where(states >= 0, found[:, np.maximum(states, 0)], 0.0)
+
+    def _features(self, data: pd.DataFrame) -> Floats:
+        columns = [
+            variable.encode(data[name])[:, None] == np.arange(variable.size)
+            for name, variable in self._categories.items()
+        ]
+        for name, (median, deviation) in self._scales.items():
+            standardised = (as_numbers(data[name])[0] - median) / deviation
+            columns.append(np.nan_to_num(standardised, posinf=1e6, neginf=-1e6)[:, None])
+        return np.hstack(columns, dtype=float)
+
+
+def _scale(numbers: Floats) -> tuple[float, float]:
+    finite = numbers[np.isfinite(numbers)]
+    return (float(np.median(finite)), float(finite.std()) or 1.0) if len(finite) else (0.0, 1.0)

@@ -1,0 +1,77 @@
+"""From what a user calls a learner to something that runs."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pymoo_bn.algorithms.catalog import SINGLE_OBJECTIVE, algorithm_named, arguments_of
+from pymoo_bn.errors import SettingError
+from pymoo_bn.learning.registry import (
+    PARAMETER_LEARNERS,
+    RUN_SETTINGS,
+    STRUCTURE_LEARNERS,
+    settings_of,
+)
+from pymoo_bn.learning.task import Learned, Task
+from pymoo_bn.network.binding import StructureLike
+from pymoo_bn.network.layout import Layout
+from pymoo_bn.support.checks import one_of
+
+GIVEN_ARCS = "given arcs"
+
+
+@dataclass(frozen=True)
+class Step:
+    """A learner, ready to run, and the names of its settings."""
+
+    name: str
+    function: Callable[..., Any]
+    settings: Sequence[str] = ()
+
+    def run(self, settings: dict[str, Any], *arguments: Any) -> Any:
+        """Call it with those of ``settings`` that are its own."""
+        own = {name: settings[name] for name in self.settings if name in settings}
+        return self.function(*arguments, **own)
+
+    def settled_on(self, structure: StructureLike) -> "Step":
+        """This structure learner, with its answer known."""
+        return Step(self.name, lambda task: structure)
+
+
+def structure_step(structure: StructureLike) -> Step:
+    if not isinstance(structure, str):
+        return Step(GIVEN_ARCS, lambda task: structure)
+    function = STRUCTURE_LEARNERS[one_of("structure learner", structure, STRUCTURE_LEARNERS)].load()
+    return Step(structure, function, settings_of(function))
+
+
+def parameter_step(parameters: Any) -> Step:
+    """For a learner's name, the name of a pymoo algorithm's class, or an algorithm."""
+    if isinstance(parameters, str):
+        if parameters in SINGLE_OBJECTIVE:
+            return algorithm_step(parameters, algorithm_named(parameters))
+        one_of("parameter learner", parameters, [*PARAMETER_LEARNERS, *SINGLE_OBJECTIVE])
+        function = PARAMETER_LEARNERS[parameters].load()
+        return Step(parameters, function, settings_of(function))
+    # Imported here, so that counting does not wait for pymoo.
+    from pymoo_bn.learning.evolutionary import Algorithm, evolve
+
+    if not isinstance(parameters, Algorithm):
+        raise SettingError(
+            f"parameters must be one of {', '.join(PARAMETER_LEARNERS)}, or a pymoo algorithm "
+            f"object such as LSHADE(); not {parameters!r}."
+        )
+    name = type(parameters).__name__.lstrip("_")
+    return Step(name, functools.partial(evolve, parameters), RUN_SETTINGS)
+
+
+def algorithm_step(name: str, build: Callable[..., Any]) -> Step:
+    """For a class of pymoo algorithms, whose arguments become settings."""
+    from pymoo_bn.learning.evolutionary import evolve
+
+    def learn(task: Task, layout: Layout, **settings: Any) -> Learned:
+        run = {key: settings.pop(key) for key in RUN_SETTINGS if key in settings}
+        return evolve(build(**settings), task, layout, **run)
+
+    return Step(name, learn, [*arguments_of(build), *RUN_SETTINGS])

@@ -1,0 +1,164 @@
+"""MDL and leave-one-out error, family by family, for searches that meet a family many times."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from pymoo_bn.data.table import EncodedTable
+from pymoo_bn.errors import TooLargeError
+from pymoo_bn.network.layout import MAX_CELLS
+from pymoo_bn.support.arrays import Bools, Floats, Ints
+from pymoo_bn.support.jit import jit
+
+Family = tuple[int, ...]
+"""The parents in rising order, and then the node."""
+
+_CACHE_BYTES = 2**28
+_TIE = 1e-9  # log scores this close are equal, and the first class wins
+
+
+class _Scored(NamedTuple):
+    mdl: float
+    attributes: Ints
+    terms: Floats | None
+    """ln P(node | parents) with α = 1, by [attributes' cell, class, is it the row's own class].
+
+    Under its own class a row is taken out of the counts. None if the class is no parent.
+    """
+
+
+class FamilyScores:
+    """For networks in which the class has no parents. A row of weight 3 counts as 3 rows."""
+
+    def __init__(self, table: EncodedTable) -> None:
+        self._target, self._sizes, self._names = table.target_index, table.sizes, table.names
+        # Leaving a row out takes at most weight 1 from the counts.
+        self._unit = min(float(table.weights.min()), 1.0)
+        kept, self._weights = table.distinct_rows(range(len(table.variables)))
+        self._codes = np.ascontiguousarray(table.codes[:, kept])
+        self._classes = self._codes[self._target]
+        self._total = float(self._weights.sum())
+        self._cache: dict[Family, _Scored] = {}
+        self._cached_bytes = 0
+
+    def families(self, arcs: Bools) -> tuple[Family, ...]:
+        """From a matrix indexed [parent, child]."""
+        parents: list[list[int]] = [[] for _ in arcs]
+        for parent, child in np.argwhere(arcs).tolist():
+            parents[child].append(parent)
+        return tuple((*found, node) for node, found in enumerate(parents))
+
+    def mdl(self, families: Iterable[Family]) -> float:
+        """−LL + (k/2) ln n, at maximum likelihood."""
+        return sum(self._scored(family).mdl for family in families)
+
+    def log_scores(self, families: Iterable[Family]) -> Floats:
+        """Their share of ln P(class, row), for each distinct row left out and each class."""
+        scores = np.zeros((len(self._weights), self._sizes[self._target]))
+        for _, attributes, terms in map(self._scored, families):
+            if terms is not None:
+                _add_terms(self._codes, self._sizes, attributes, self._classes, terms, scores)
+        return scores
+
+    def error(self, log_scores: Floats) -> float:
+        return _wrong_weight(log_scores, self._classes, self._weights) / self._total
+
+    def _scored(self, family: Family) -> _Scored:
+        if family not in self._cache:
+            if self._cached_bytes > _CACHE_BYTES:
+                self._cache, self._cached_bytes = {}, 0
+            self._cache[family] = scored = self._score(family)
+            self._cached_bytes += 500 + (0 if scored.terms is None else scored.terms.nbytes)
+        return self._cache[family]
+
+    def _score(self, family: Family) -> _Scored:
+        attributes = np.array([m for m in family if m != self._target], dtype=np.int64)
+        n_cells = math.prod(self._sizes[list(family)].tolist())
+        if n_cells > MAX_CELLS:
+            raise TooLargeError(
+                f"The table of {self._names[family[-1]]!r} is past the limit of {MAX_CELLS:,} "
+                "cells. Require fewer parents for it."
+            )
+        has_class, n_states = self._target in family, int(self._sizes[family[-1]])
+        counts = np.zeros(n_cells).reshape(-1, self._sizes[self._target] if has_class else 1)
+        _count(self._codes, self._sizes, attributes, self._classes, self._weights, counts)
+        # The axes are the parents' cell, the node's state, and the class as a parent.
+        shape = (1, n_states, 1) if len(attributes) == 0 else (-1, n_states, counts.shape[1])
+        terms = np.empty((*counts.reshape(shape).shape, 2))
+        log_likelihood = _fill_terms(counts.reshape(shape), self._unit, terms)
+        if len(attributes) == 0:  # the other classes' prior loses the row from its total too
+            terms[..., 0] = np.log(
+                (counts.reshape(shape) + 1) / (self._total - self._unit + n_states)
+            )
+        n_free = n_cells // n_states * (n_states - 1)
+        mdl = n_free / 2 * math.log(max(self._total, 1.0)) - log_likelihood
+        return _Scored(mdl, attributes, terms.reshape(*counts.shape, 2) if has_class else None)
+
+
+@jit
+def _cells(codes: Ints, sizes: Ints, attributes: Ints) -> Ints:
+    """Each row's configuration of the attributes; negative where it has a gap."""
+    cells = np.zeros(codes.shape[1], dtype=np.int32)
+    for attribute in attributes:
+        states, size = codes[attribute], np.int32(sizes[attribute])
+        for row in range(len(cells)):
+            is_known = (cells[row] >= 0) & (states[row] >= 0)
+            cells[row] = cells[row] * size + states[row] if is_known else -1
+    return cells
+
+
+@jit
+def _count(
+    codes: Ints, sizes: Ints, attributes: Ints, classes: Ints, weights: Floats, counts: Floats
+) -> None:
+    cells, by_class = _cells(codes, sizes, attributes), counts.shape[1] > 1
+    for row in range(len(cells)):
+        if cells[row] >= 0:
+            counts[cells[row], classes[row] if by_class else 0] += weights[row]
+
+
+@jit
+def _fill_terms(counts: Floats, unit: float, terms: Floats) -> float:
+    """Returns the log-likelihood."""
+    log_likelihood, n_states = 0.0, counts.shape[1]
+    for cell in range(len(counts)):
+        for label in range(counts.shape[2]):
+            total = 0.0
+            for state in range(n_states):
+                total += counts[cell, state, label]
+            unseen = -math.log(total + n_states)
+            for state in range(n_states):
+                count, term = counts[cell, state, label], terms[cell, state, label]
+                term[0] = term[1] = unseen
+                if count > 0:
+                    log_likelihood += count * math.log(count / total)
+                    term[0] += math.log(count + 1)
+                    term[1] = math.log((count - unit + 1) / (total - unit + n_states))
+    return log_likelihood
+
+
+@jit
+def _add_terms(
+    codes: Ints, sizes: Ints, attributes: Ints, classes: Ints, terms: Floats, scores: Floats
+) -> None:
+    cells, n_classes = _cells(codes, sizes, attributes), np.uint64(scores.shape[1])
+    for row in range(len(cells)):
+        if cells[row] >= 0:
+            cell, own = np.uint64(cells[row]), np.uint64(classes[row])
+            label = np.uint64(0)
+            while label != n_classes:  # too short a loop to gain from vector registers
+                scores[row, label] += terms[cell, label, np.uint64(label == own)]
+                label += np.uint64(1)
+
+
+@jit
+def _wrong_weight(scores: Floats, classes: Ints, weights: Floats) -> float:
+    wrong = 0.0
+    for row in range(len(scores)):
+        best = 0
+        for label in range(1, scores.shape[1]):
+            best = label if scores[row, label] > scores[row, best] + _TIE else best
+        wrong += weights[row] * (best != classes[row])
+    return wrong

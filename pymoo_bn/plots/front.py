@@ -1,0 +1,40 @@
+"""A structure search's front of error against description length."""
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+
+from pymoo_bn.learning.front import StructureFront
+from pymoo_bn.plots.canvas import COLOURS, finish, new_axes
+from pymoo_bn.support.files import FilePath
+
+
+def plot_front(front: StructureFront, path: FilePath | None = None) -> Figure:
+    """Draw the numbered points, the knee, naive Bayes and TAN. ``path`` saves PNG, SVG or PDF."""
+    figure, axes = new_axes()
+    mdl, error = ([getattr(point, key) for point in front.points] for key in ("mdl", "error"))
+    axes.step(mdl, error, "o-", where="post", color=COLOURS[0], ms=4, lw=1, label="front")
+    marked = (
+        (f"knee (point {front.knee})", front.points[front.knee], "o", COLOURS[1]),
+        ("naive Bayes", front.naive_bayes, "s", COLOURS[2]),
+        ("TAN", front.tan, "^", COLOURS[3]),
+    )
+    for name, point, marker, colour in marked:
+        label = f"{name}: {point.cells:,} cells"
+        axes.plot(
+            point.mdl, point.error, marker, color=colour, mfc="none", ms=11, mew=2, label=label
+        )
+    axes.margins(0.08)
+    axes.autoscale_view()
+    last = None
+    for number, place in enumerate(zip(mdl, error, strict=True)):
+        on_axes = axes.transLimits.transform(place)
+        if last is None or abs(on_axes - last).max() > 0.05:  # crowded numbers are left out
+            axes.annotate(
+                str(number), place, (-8, -11), textcoords="offset points", size=8, ha="right"
+            )
+            last = on_axes
+    axes.set(xlabel="Description length, MDL (nats)", ylabel="Leave-one-out error")
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(loc="outside upper center", ncols=4, frameon=False, fontsize=9, columnspacing=1)
+    return finish(figure, path)

@@ -1,0 +1,38 @@
+"""Choosing one point of a Pareto front."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
+
+from pymoo_bn.errors import SettingError
+from pymoo_bn.support.arrays import Floats, Ints
+
+_TIE_DECIMALS = 10
+
+
+def knee(F: ArrayLike) -> int:
+    """The row of ``F`` nearest the ideal point, with each objective scaled to [0, 1].
+
+    >>> knee([[100, 0.30], [110, 0.12], [200, 0.10]])
+    1
+
+    Dominated and repeated rows play no part. A tie goes to the lower last objective, the error.
+    """
+    try:
+        points = np.atleast_2d(np.asarray(F, dtype=float))
+    except (TypeError, ValueError):
+        points = np.empty(0)
+    if points.ndim != 2 or not points.size or not np.isfinite(points).all():
+        raise SettingError("knee needs a matrix of finite objectives, with a row for each point.")
+    rows = pareto_rows(points)
+    front = points[rows] / np.maximum(np.abs(points[rows]).max(axis=0), np.finfo(float).tiny)
+    spans = np.ptp(front, axis=0)
+    scaled = (front - front.min(axis=0)) / np.where(spans > 0, spans, 1)
+    distances = np.round((scaled**2).sum(axis=1), _TIE_DECIMALS)
+    return int(rows[np.lexsort((front[:, -1], distances))[0]])
+
+
+def pareto_rows(F: Floats) -> Ints:
+    """The first of each distinct point that no other dominates, by rising first objective."""
+    distinct, rows = np.unique(F, axis=0, return_index=True)
+    return rows[np.sort(NonDominatedSorting().do(distinct, only_non_dominated_front=True))]

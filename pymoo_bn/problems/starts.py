@@ -1,0 +1,31 @@
+"""First populations, as cells."""
+
+import numpy as np
+
+from pymoo_bn.network.counting import estimate
+from pymoo_bn.network.layout import Layout
+from pymoo_bn.problems.repair import repair_rows
+from pymoo_bn.support.arrays import Floats
+
+SPREAD = 1.0
+POWER = 0.0
+
+
+def uniform(layout: Layout, counts: Floats, n: int, rng: np.random.Generator) -> Floats:
+    """The paper's: each table row is uniform draws divided by their sum."""
+    cells = rng.random((n, layout.n_cells))
+    repair_rows(cells, layout.row_starts)
+    return cells
+
+
+def generative(layout: Layout, counts: Floats, n: int, rng: np.random.Generator) -> Floats:
+    """The Bayesian estimate itself, and then copies of it with noise on their logarithms."""
+    noise = rng.standard_normal((n, layout.n_cells)) * (SPREAD * (counts + 1) ** -POWER)
+    noise[:1] = 0
+    noise -= noise.max(axis=1, keepdims=True)
+    cells = np.exp(noise, out=noise) * estimate(layout, counts, 1.0)
+    repair_rows(cells, layout.row_starts)
+    return cells
+
+
+STARTS = {"uniform": uniform, "generative": generative}

@@ -1,0 +1,176 @@
+"""Structure learning as a pymoo problem with two objectives."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from pymoo.core.problem import Problem
+
+from pymoo_bn.data.columns import Column
+from pymoo_bn.data.encoding import as_table
+from pymoo_bn.data.table import EncodedTable
+from pymoo_bn.errors import SettingError, TooLargeError
+from pymoo_bn.network.chow_liu import naive_bayes
+from pymoo_bn.network.constraints import (
+    MAX_TABLE_CELLS,
+    Arcs,
+    Constraints,
+    as_structure,
+    constrain,
+)
+from pymoo_bn.network.family_scores import Family, FamilyScores
+from pymoo_bn.network.structure import Structure
+from pymoo_bn.support.arrays import Bools, Floats
+from pymoo_bn.support.checks import true_or_false
+from pymoo_bn.support.jit import jit
+
+MAX_ATTRIBUTES = 200
+_CLASS_THRESHOLD = 0.25  # a random vector keeps three attributes in four
+_MOST_REMEMBERED = 50_000
+
+
+class BNStructureProblem(Problem):
+    """Trade a classifier's description length against its error.
+
+    >>> from pymoo.algorithms.moo.nsga2 import NSGA2
+    >>> from pymoo.optimize import minimize
+    >>> from pymoo_bn import knee, load_dataset
+    >>> problem = BNStructureProblem(load_dataset("corral"))
+    >>> result = minimize(problem, NSGA2(40), ("n_gen", 10), seed=1)
+    >>> len(problem.structure(result.X[knee(result.F)]).nodes)
+    7
+
+    ``F`` is (MDL over naive Bayes's MDL, leave-one-out error with α = 1). The genes are an order
+    key per attribute and then one gene per pair, so that every vector is a DAG; see
+    docs/structures.md.
+
+    ``max_parents`` does not count the class, and ``max_cells`` bounds one table. ``required`` and
+    ``forbidden`` are ``(parent, child)`` pairs. ``optional_class_arcs`` adds a gene per attribute
+    for its arc from the class, so that attributes can drop out.
+    """
+
+    def __init__(
+        self,
+        data: pd.DataFrame | EncodedTable,
+        target: Column | None = None,
+        *,
+        max_parents: int = 2,
+        max_cells: int = MAX_TABLE_CELLS,
+        required: Arcs = (),
+        forbidden: Arcs = (),
+        optional_class_arcs: bool = False,
+        **data_settings: Any,
+    ) -> None:
+        table = as_table(data, target, data_settings, type(self).__name__)
+        m = len(table.attributes)
+        if m > MAX_ATTRIBUTES:
+            raise TooLargeError(
+                f"The table has {m:,} attributes, and a gene for each pair suits up to "
+                f"{MAX_ATTRIBUTES}. Use the structure 'tan', 'tan-bic' or 'kdb', or fewer columns."
+            )
+        self._names = table.names
+        self._constraints = constrain(table, required, forbidden, max_parents, max_cells)
+        self._threshold = max(0.5, 1 - 2 / max(m - 1, 1))
+        self._scores = FamilyScores(table)
+        self._known: dict[tuple[Family, ...], tuple[float, float]] = {}
+        self.naive_mdl = self.scores(naive_bayes(table))[0]
+        n_genes = m * (m + 1) // 2 + m * true_or_false("optional_class_arcs", optional_class_arcs)
+        super().__init__(n_var=max(n_genes, 1), n_obj=2, xl=0.0, xu=1.0, vtype=float)
+
+    def structure(self, x: ArrayLike) -> Structure:
+        """The structure that one vector stands for."""
+        genes = np.atleast_2d(np.asarray(x, dtype=float))
+        if genes.shape != (1, self.n_var):
+            raise SettingError(
+                f"structure() takes one vector of {self.n_var:,} genes, not shape {genes.shape}. "
+                "Pick one, such as result.X[knee(result.F)]."
+            )
+        return as_structure(self._names, self._constraints.target, self._arcs(genes[0]))
+
+    def vector(self, structure: Structure) -> Floats:
+        """Genes for a structure. Arcs that the problem's bounds rule out are lost in decoding."""
+        target = self._names[self._constraints.target]
+        names = [name for name in self._names if name != target]
+        order = [name for name in structure.topological_order if name != target]
+        keys = [(order.index(name) + 0.5) / len(names) for name in names]
+        joined = set(map(frozenset, structure.edges))
+        pairs = [frozenset((a, b)) in joined for i, a in enumerate(names) for b in names[:i]]
+        genes = np.where(pairs, (1 + self._threshold) / 2, self._threshold / 2)
+        to_class = [0.75 if frozenset((target, name)) in joined else 0.0 for name in names]
+        return np.concatenate([keys, genes, to_class, [0.0]])[: self.n_var]
+
+    def scores(self, structure: Structure) -> tuple[float, float]:
+        """MDL in nats, and the leave-one-out error, where the class has no parents."""
+        place = {name: index for index, name in enumerate(self._names)}
+        return self._scores_of(
+            tuple((*sorted(place[p] for p in structure.parents(n)), place[n]) for n in place)
+        )
+
+    def _arcs(self, x: Floats) -> Bools:
+        return _decode(np.nan_to_num(x), self._constraints, self._threshold)
+
+    def _scores_of(self, families: tuple[Family, ...]) -> tuple[float, float]:
+        if len(self._known) > _MOST_REMEMBERED:
+            self._known.clear()
+        if families not in self._known:
+            scores = self._scores
+            self._known[families] = scores.mdl(families), scores.error(scores.log_scores(families))
+        return self._known[families]
+
+    def _evaluate(self, X: Floats, out: dict[str, Any], *args: Any, **kwargs: Any) -> None:
+        families = (self._scores.families(self._arcs(x)) for x in np.asarray(X, dtype=float))
+        out["F"] = np.array([self._scores_of(found) for found in families]) / (self.naive_mdl, 1)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "BNStructureProblem":
+        # save_history copies the problem in every generation, and the caches serve all copies.
+        return copy.copy(self)
+
+
+@jit
+def _decode(x: Floats, constraints: Constraints, threshold: float) -> Bools:
+    """The arcs, indexed [parent, child]. Attribute a is node a, or a + 1 past the class."""
+    required, forbidden, sizes, target, max_parents, max_cells = constraints
+    m, arcs = len(sizes) - 1, required.copy()
+    pairs, class_genes = x[m : m * (m + 1) // 2], x[m * (m + 1) // 2 :]
+    n_waiting = np.zeros(m + 1, dtype=np.int64)  # required parents that have no place yet
+    for node in range(m + 1):
+        for parent in range(m + 1):
+            n_waiting[node] += required[parent, node] and parent != target
+    n_required, is_placed = n_waiting.copy(), np.zeros(m, dtype=np.bool_)
+
+    for _ in range(m):
+        a = -1
+        for b in range(m):
+            if not is_placed[b] and n_waiting[b + (b >= target)] == 0 and (a < 0 or x[b] < x[a]):
+                a = b
+        child, cells = a + (a >= target), float(sizes[target])
+        for node in range(m + 1):
+            n_waiting[node] -= required[child, node]
+            if node == child or (required[node, child] and node != target):
+                cells *= sizes[node]
+        for _ in range(max_parents - n_required[child]):
+            strongest, chosen = threshold, -1
+            for b in range(m):
+                parent = b + (b >= target)
+                if not is_placed[b] or arcs[parent, child] or forbidden[parent, child]:
+                    continue
+                gene = pairs[max(a, b) * (max(a, b) - 1) // 2 + min(a, b)]
+                if gene > strongest and cells * sizes[parent] <= max_cells:
+                    strongest, chosen = gene, parent
+            if chosen < 0:
+                break
+            arcs[chosen, child], cells = True, cells * sizes[chosen]
+        is_placed[a] = True
+
+    strongest, chosen = -np.inf, -1
+    for a in range(m):
+        child, gene = a + (a >= target), class_genes[a] if len(class_genes) else 1.0
+        if not forbidden[target, child]:
+            arcs[target, child] |= gene > _CLASS_THRESHOLD
+            if gene > strongest:
+                strongest, chosen = gene, child
+    if chosen >= 0 and not arcs[target].any():  # something must predict the class
+        arcs[target, chosen] = True
+    return arcs

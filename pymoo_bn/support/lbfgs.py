@@ -1,0 +1,130 @@
+"""Limited-memory BFGS without bounds.
+
+SciPy's spends more on a step than a small network's gradient costs, and its sums depend on the
+number of BLAS threads.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from pymoo_bn.support.arrays import Floats
+from pymoo_bn.support.jit import jit
+
+Smooth = Callable[[Floats], tuple[float, Floats]]
+"""A cost and its gradient."""
+
+_MEMORY = 10
+_PATIENCE = 10
+_ENOUGH_DESCENT = 1e-4
+_MOST_BACKTRACKS = 30
+
+
+class UnboundedForm(NamedTuple):
+    """A problem's cost, which must not be negative, in coordinates that need no bounds."""
+
+    cost_and_gradient: Smooth
+    enter: Callable[[Floats], Floats]
+    """From the problem's variables."""
+    leave: Callable[[Floats], Floats]
+    has_one_optimum: bool
+
+
+class Descent(NamedTuple):
+    x: Floats
+    cost: float
+    n_gradients: int
+    converged: bool
+
+
+def descend(function: Smooth, x: Floats, most_gradients: float, tolerance: float) -> Descent:
+    """Go downhill until ten steps gain less than ``tolerance``. The cost is never negative."""
+    cost, gradient = function(x)
+    steps, changes = np.empty((2, _MEMORY, len(x)))
+    curvatures, direction = np.empty(_MEMORY), np.empty(len(x))
+    n_gradients, n_pairs, costs = 1, 0, [cost]
+    while cost > tolerance and (
+        len(costs) <= _PATIENCE or costs[-1 - _PATIENCE] - cost > tolerance
+    ):
+        slope = _direction(gradient, steps, changes, curvatures, n_pairs, direction)
+        if not slope < 0:
+            break
+        length = 1.0 if n_pairs else 1 / max(math.sqrt(-slope), 1.0)
+        for _ in range(_MOST_BACKTRACKS):
+            if n_gradients >= most_gradients:
+                return Descent(x, cost, n_gradients, False)
+            trial = x + length * direction
+            (new_cost, new_gradient), n_gradients = function(trial), n_gradients + 1
+            if new_cost <= cost + _ENOUGH_DESCENT * length * slope:
+                break
+            shrink = -slope * length / (2 * (new_cost - cost - slope * length))  # on a parabola
+            length *= min(shrink, 0.5) if shrink > 0.1 else 0.1
+        else:
+            break  # only rounding is left
+        n_pairs = _remember(x, trial, gradient, new_gradient, steps, changes, curvatures, n_pairs)
+        x, cost, gradient = trial, new_cost, new_gradient
+        costs.append(cost)
+    return Descent(x, cost, n_gradients, math.isfinite(cost))
+
+
+@jit
+def dot(a: Floats, b: Floats) -> float:
+    """In a fixed order, with four sums that do not wait for one another."""
+    first = second = third = fourth = 0.0
+    for i in range(len(a) // 4):
+        first, second = first + a[4 * i] * b[4 * i], second + a[4 * i + 1] * b[4 * i + 1]
+        third, fourth = third + a[4 * i + 2] * b[4 * i + 2], fourth + a[4 * i + 3] * b[4 * i + 3]
+    for i in range(len(a) // 4 * 4, len(a)):
+        first += a[i] * b[i]
+    return (first + second) + (third + fourth)
+
+
+@jit
+def _remember(
+    x: Floats,
+    new_x: Floats,
+    gradient: Floats,
+    new_gradient: Floats,
+    steps: Floats,
+    changes: Floats,
+    curvatures: Floats,
+    n_pairs: int,
+) -> int:
+    """Store a step and its change of gradient. Where the cost curves downwards, start afresh."""
+    slot = n_pairs % _MEMORY
+    step, change = steps[slot], changes[slot]
+    for i in range(len(x)):
+        step[i], change[i] = new_x[i] - x[i], new_gradient[i] - gradient[i]
+    curvatures[slot] = dot(step, change)
+    return n_pairs + 1 if curvatures[slot] > 1e-300 else 0
+
+
+@jit
+def _direction(
+    gradient: Floats, steps: Floats, changes: Floats, curvatures: Floats, n_pairs: int, out: Floats
+) -> float:
+    """Nocedal's two loops. Returns the slope along the direction."""
+    shares, oldest = np.empty(_MEMORY), max(n_pairs - _MEMORY, 0)
+    for i in range(len(out)):
+        out[i] = -gradient[i]
+    for pair in range(n_pairs - 1, oldest - 1, -1):
+        slot = pair % _MEMORY
+        shares[slot] = dot(steps[slot], out) / curvatures[slot]
+        _add(out, -shares[slot], changes[slot])
+    if n_pairs:
+        slot = (n_pairs - 1) % _MEMORY
+        scale = curvatures[slot] / dot(changes[slot], changes[slot])
+        for i in range(len(out)):
+            out[i] *= scale
+    for pair in range(oldest, n_pairs):
+        slot = pair % _MEMORY
+        _add(out, shares[slot] - dot(changes[slot], out) / curvatures[slot], steps[slot])
+    return dot(gradient, out)
+
+
+@jit
+def _add(total: Floats, factor: float, values: Floats) -> None:
+    for i in range(len(total)):
+        total[i] += factor * values[i]
