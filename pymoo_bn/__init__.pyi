@@ -20,9 +20,11 @@ from .learning.fit import fit_network as fit_network
 from .learning.fit import learn_structure as learn_structure
 from .learning.front import StructureFront as StructureFront
 from .learning.pso import structure_front as structure_front
+from .network.explanation import Explanation as Explanation
 from .network.model import BayesianNetwork as BayesianNetwork
 from .network.structure import Structure as Structure
 from .plots.convergence import plot_convergence as plot_convergence
+from .plots.explanation import plot_explanation as plot_explanation
 from .plots.front import plot_front as plot_front
 from .plots.graph import plot_network as plot_network
 from .problems.cll import BNCLLProblem as BNCLLProblem

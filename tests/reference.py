@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -105,3 +106,18 @@ def assert_golden_tables(network, wanted):
             for state, p in zip(cpt["states"], row["p"], strict=True):
                 labels = tuple((given | {name: state})[member] for member in family)
                 assert abs(cells[labels] - p) < 1e-9, (name, labels)
+
+
+def leave_one_out_error(data, structure):
+    """Counts afresh, with α = 1, for each row that is left out."""
+    rows, sizes, n_wrong = data.to_dict("records"), data.nunique(), 0
+    for index, row in enumerate(rows):
+        others, scores = rows[:index] + rows[index + 1 :], {}
+        for label in sorted(set(data["class"])):
+            case, scores[label] = row | {"class": label}, Fraction(1)
+            for node in structure.nodes:
+                alike = [r for r in others if all(r[p] == case[p] for p in structure.parents(node))]
+                n_same = sum(other[node] == case[node] for other in alike)
+                scores[label] *= Fraction(n_same + 1, len(alike) + int(sizes[node]))
+        n_wrong += max(scores, key=scores.get) != row["class"]
+    return n_wrong / len(rows)

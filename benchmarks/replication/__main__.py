@@ -1,7 +1,8 @@
 """Our algorithms against their authors' published tables, two-sidedly.
 
-python -m benchmarks.replication TABLES [jade shade shade-child lshade jso] [--runs N] [--jobs N]
+python -m benchmarks.replication TABLES [NAME ...] [--runs N] [--jobs N] [--function F22]
 
+The names are jade, shade, shade-child, lshade, lshade-revived and jso.
 TABLES is a folder with the CSV files that docs/algorithms.md describes. The CEC functions need the
 extra ``benchmarks``. The exit status is 1 if a result differs from its table.
 """
@@ -35,6 +36,14 @@ class ChildArchivingSHADE(SHADE):
         super()._select(trials)
 
 
+class RevivingLSHADE(LSHADE):
+    """Overwrites a terminal memory cell like any other. L-SHADE's own table fits this version."""
+
+    def _adapt(self, F, CR, weights):
+        self.memory.CR[self.memory.position] = 0
+        super()._adapt(F, CR, weights)
+
+
 CLASSIC = {
     "jade": (JADE, "jade_archive"),
     "shade": (SHADE, "shade"),
@@ -42,6 +51,7 @@ CLASSIC = {
 }
 CEC = {
     "lshade": (LSHADE, "CEC2014Functions", "lshade_cec2014_published.csv"),
+    "lshade-revived": (RevivingLSHADE, "CEC2014Functions", "lshade_cec2014_published.csv"),
     "jso": (JSO, "CEC2017Functions", "jso_cec2017_authors_summary.csv"),
 }
 
@@ -100,10 +110,11 @@ def verdict(errors, printed_mean, deviation, n_published):
     return f"{decades:+.1f} decades", abs(decades) <= max(1, -math.log10(mean) / 10)
 
 
-def compare(name, tables, seeds, run_all):
+def compare(name, tables, seeds, run_all, function=None):
     """Yields a case's name, the published mean, ours, the distance and the verdict."""
     file = CEC[name][2] if name in CEC else "jade_shade_classic_D30_published.csv"
     rows = list(csv.DictReader((tables / file).read_text().splitlines()))
+    rows = [row for row in rows if not function or row["func"].lstrip("f") == function[1:]]
     if name in CEC:
         for row in (row for row in rows if row["D"] == "10"):
             errors = list(run_all(functools.partial(cec_error, name, int(row["func"])), seeds))
@@ -127,10 +138,12 @@ def main():
     parser.add_argument("names", nargs="*", default=[*CLASSIC, *CEC])
     parser.add_argument("--runs", type=int, default=25)
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--function")
     arguments, n_different = parser.parse_args(), 0
     with ProcessPoolExecutor(arguments.jobs) as pool:
         for name in arguments.names:
-            found = list(compare(name, arguments.tables, range(1, arguments.runs + 1), pool.map))
+            seeds = range(1, arguments.runs + 1)
+            found = list(compare(name, arguments.tables, seeds, pool.map, arguments.function))
             rows = [
                 (case, f"{published:.3g}", f"{ours:.3g}", distance, "" if agrees else "DIFFERS")
                 for case, published, ours, distance, agrees in found

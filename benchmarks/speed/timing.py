@@ -1,9 +1,13 @@
 """Timing on a noisy machine: rivals take turns, and each keeps its best time."""
 
 import math
+import multiprocessing
 import platform
+import re
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import geometric_mean
 
 from pymoo_bn.support.terminal import text_table
 
@@ -23,13 +27,43 @@ def best_seconds(*rivals, rounds=5, at_least=0.05):
     return best
 
 
+def seconds_per_evaluation(*rivals, rounds=2):
+    """For long runs, each of which returns its number of evaluations."""
+    best = [math.inf] * len(rivals)
+    for _ in range(rounds):
+        for place, rival in enumerate(rivals):
+            started = time.perf_counter()
+            evaluations = rival()
+            best[place] = min(best[place], (time.perf_counter() - started) / evaluations)
+    return best
+
+
+def in_own_process(function, *arguments):
+    """The function's result, and the peak memory in MB of a fresh process that runs it."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_with_peak, function, *arguments).result()
+
+
+def _with_peak(function, *arguments):
+    result = function(*arguments)
+    # Linux's own figure: getrusage would count the parent's peak too.
+    kilobytes = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
+    return result, int(kilobytes) * 1024 / 1e6
+
+
+def geometric_means(label, rows, n_skipped):
+    columns = list(zip(*rows, strict=True))[n_skipped:]
+    return label, *[""] * (n_skipped - 1), *map(geometric_mean, columns)
+
+
 def print_table(title, header, rows):
     def shown(cell):
         if isinstance(cell, float):
             return f"{cell:,.0f}" if abs(cell) >= 100 else f"{cell:.3g}"
         return cell
 
-    print(f"\n{title}\n{text_table([header, *([shown(cell) for cell in row] for row in rows)])}")
+    table = text_table([header, *([shown(cell) for cell in row] for row in rows)])
+    print(f"\n{title}\n{table}", flush=True)
 
 
 def print_machine():

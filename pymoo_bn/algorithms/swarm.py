@@ -15,6 +15,8 @@ class Swarm(MOPSO_CD):
     Where many vectors decode to one solution, copies would otherwise fill the archive.
     """
 
+    archive: Any
+
     def _update_archive(self, pop: Population) -> Archive:
         candidates = Population.merge(self.archive, pop).view(Population)[::-1]
         distinct = np.unique(candidates.get("F"), axis=0, return_index=True)[1]

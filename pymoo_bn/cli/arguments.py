@@ -13,9 +13,18 @@ from pymoo_bn.learning.registry import (
 )
 
 DEFAULT_SEED = 1
-_LEARNING_FLAGS = ("budget", "alpha", "discretizer", "bins", "gaps")
+_LEARNING_FLAGS: tuple[str, ...] = (
+    "budget",
+    "alpha",
+    "discretizer",
+    "bins",
+    "gaps",
+    "class_weight",
+)
+_LEARNING_FLAGS += ("max_parents", "point", "required", "forbidden", "threads")
 _NOT_SETTINGS = {"data", "target", "structure", "structures", "parameters", "seed", "progress"}
 _NOT_SETTINGS |= {"folds", "rounds", "test", "strict", "categorical", "numeric", "ignore"}
+_NOT_SETTINGS |= {"find_optimum", "sample_weight"}
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:
@@ -81,6 +90,10 @@ def add_learning(parser: argparse.ArgumentParser, several: bool = False) -> None
         "--budget", type=float, metavar="N", help="evaluations (default: the paper's)"
     )
     group.add_argument("--alpha", type=float, help="the prior count of bayes (default: 1)")
+    group.add_argument("--threads", type=int, metavar="N", help="for an evolutionary run")
+    group.add_argument(
+        "--class-weight", type=_class_weight, metavar="HOW", help="balanced, or such as yes=3,no=1"
+    )
     group.add_argument(
         "--set",
         action="append",
@@ -88,6 +101,17 @@ def add_learning(parser: argparse.ArgumentParser, several: bool = False) -> None
         type=_setting,
         metavar="KEY=VALUE",
         help="any other setting of a learner, such as pop_size=50",
+    )
+    search = parser.add_argument_group("structure searches (pso, kdb, tan-hc)")
+    search.add_argument(
+        "--max-parents", type=int, metavar="K", help="besides the class (default: 2)"
+    )
+    for flag in ("--required", "--forbidden"):
+        search.add_argument(
+            flag, type=arcs, action="extend", metavar="ARCS", help="such as 'a->b,b->c'"
+        )
+    search.add_argument(
+        "--point", type=_value, metavar="P", help="of pso's front: a number, shortest or accurate"
     )
     parser.epilog = "\n".join(
         f"{title} learners:\n"
@@ -99,6 +123,7 @@ def add_learning(parser: argparse.ArgumentParser, several: bool = False) -> None
             ("parameter", PARAMETER_LEARNERS),
         )
     )
+    parser.epilog += f"  {'GA, JSO, ...':<13}any pymoo algorithm, by the name of its class"
 
 
 def learner_settings(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -113,7 +138,20 @@ def _setting(text: str) -> tuple[str, Any]:
         raise argparse.ArgumentTypeError(f"{text!r} should be KEY=VALUE")
     if key in _NOT_SETTINGS:
         raise argparse.ArgumentTypeError(f"{key} is not a learner's setting")
+    return key, _value(value)
+
+
+def _value(text: str) -> Any:
     for number in (int, float):
         with contextlib.suppress(ValueError):
-            return key, number(value)
-    return key, {"true": True, "false": False}.get(value.lower(), value)
+            return number(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _class_weight(text: str) -> Any:
+    pairs = [part.rpartition("=") for part in text.split(",")]
+    return {label.strip(): _value(weight) for label, _, weight in pairs} if "=" in text else text
+
+
+def arcs(text: str) -> list[list[str]]:
+    return [[end.strip() for end in arc.split("->")] for arc in text.split(",")]

@@ -6,15 +6,23 @@ pymoo-bn fit patients.csv --target diagnosis -o model.json
 
 import argparse
 import sys
+from typing import Any
 
 from pymoo_bn.cli.arguments import add_data, add_learning, learner_settings
-from pymoo_bn.errors import DataError
-from pymoo_bn.learning.registry import DEFAULT_PARAMETERS, DEFAULT_STRUCTURE
+from pymoo_bn.errors import DataError, SettingError
+from pymoo_bn.learning.registry import DEFAULT_PARAMETERS, DEFAULT_STRUCTURE, WITHOUT_TRACE
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="MODEL", help="save as .json, .xmlbif or .bif")
     parser.add_argument("--plot", metavar="FILE", help="draw the convergence as .png, .svg or .pdf")
+    parser.add_argument("--front", metavar="FILE", help="list the front of pso, and draw it")
+    parser.add_argument(
+        "--no-gap-closed",
+        action="store_true",
+        help="do not find the best possible CLL to compare with",
+    )
+    parser.add_argument("--weights", metavar="COLUMN", help="a column with each row's weight")
     add_data(parser)
     add_learning(parser)
 
@@ -22,29 +30,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from pymoo_bn.cli import inputs, summary
     from pymoo_bn.learning.fit import fit_network
-    from pymoo_bn.network.formats.registry import format_for
     from pymoo_bn.support.files import naming
 
-    inputs.require_outputs(
-        [arguments.output, arguments.plot], [arguments.data, arguments.structure]
-    )
-    if arguments.output:
-        format_for(arguments.output, None)
-    if arguments.plot:
-        from pymoo_bn.plots.canvas import picture_format
-
-        picture_format(arguments.plot)
+    _check_outputs(arguments)
     structure = inputs.structure_from(arguments.structure or DEFAULT_STRUCTURE)
     table, kinds = inputs.training_table(arguments)
+    common = {"target": table.target, "seed": arguments.seed, "progress": sys.stderr.isatty()}
     with naming(arguments.data, DataError):
+        weights = inputs.weight_settings(table, arguments.weights, kinds["ignore"])
+        settings = kinds | learner_settings(arguments) | weights
         network = fit_network(
             table.frame,
-            table.target,
             structure=structure,
             parameters=arguments.parameters or DEFAULT_PARAMETERS,
-            seed=arguments.seed,
-            progress=sys.stderr.isatty(),
-            **kinds | learner_settings(arguments),
+            find_optimum=not arguments.no_gap_closed,
+            **common | settings,
         )
     if arguments.output:
         network.save(arguments.output)
@@ -59,3 +59,39 @@ def run(arguments: argparse.Namespace) -> None:
 
         plot_convergence(network, arguments.plot)
         summary.show_lines([("Plot", arguments.plot)])
+    if arguments.front:
+        _show_front(table.frame, arguments.front, common, settings)
+
+
+def _check_outputs(arguments: argparse.Namespace) -> None:
+    from pymoo_bn.cli.inputs import require_outputs
+    from pymoo_bn.network.formats.registry import format_for
+
+    pictures = [arguments.plot, arguments.front]
+    require_outputs([arguments.output, *pictures], [arguments.data, arguments.structure])
+    if arguments.output:
+        format_for(arguments.output, None)
+    if arguments.front and arguments.structure != "pso":
+        raise SettingError("Only --structure pso has a front to draw.")
+    if arguments.plot and (arguments.parameters or DEFAULT_PARAMETERS) in WITHOUT_TRACE:
+        raise SettingError("--plot draws a search's convergence. Add, say, --parameters lshade.")
+    for picture in filter(None, pictures):
+        from pymoo_bn.plots.canvas import picture_format
+
+        picture_format(picture)
+
+
+def _show_front(frame: Any, path: str, common: dict[str, Any], settings: dict[str, Any]) -> None:
+    """A network keeps only its own point, so the search runs again from the same seed."""
+    from pymoo_bn.learning.pso import FRONT_SETTINGS, structure_front
+    from pymoo_bn.plots.front import plot_front
+    from pymoo_bn.support.terminal import text_table
+
+    own = {name: value for name, value in settings.items() if name in FRONT_SETTINGS}
+    front = structure_front(frame, **common | own)
+    plot_front(front, path)
+    rows = [
+        (point, f"{mdl:,.1f}", f"{error:.2%}", arcs, f"{cells:,}", "knee" * is_knee)
+        for point, mdl, error, arcs, cells, is_knee in front.table.itertuples()
+    ]
+    print(f"\n{text_table([('--point', 'MDL', 'error', 'arcs', 'cells', ''), *rows], n_left=0)}")

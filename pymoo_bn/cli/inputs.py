@@ -11,13 +11,15 @@ from typing import Any
 
 import pandas as pd
 
-from pymoo_bn.data.columns import Column
+from pymoo_bn.cli.arguments import arcs
+from pymoo_bn.data.columns import Column, find_column
 from pymoo_bn.data.datasets import dataset_names, load_dataset
+from pymoo_bn.data.encoding import numbers_only
 from pymoo_bn.data.labels import used_labels
 from pymoo_bn.data.reading.options import ReadOptions
 from pymoo_bn.data.reading.table_file import TableFile, choose_class, open_table
 from pymoo_bn.data.variable import Variable
-from pymoo_bn.errors import FormatError
+from pymoo_bn.errors import DataError, FormatError
 from pymoo_bn.learning.registry import STRUCTURE_LEARNERS
 from pymoo_bn.network.binding import StructureLike
 from pymoo_bn.network.model import BayesianNetwork
@@ -43,6 +45,16 @@ def training_table(arguments: argparse.Namespace) -> tuple[TableFile, dict[str, 
     }
     options = replace(_read_options(arguments), target=target, **kinds)
     return _open(arguments.data, options), kinds | {"ignore": column_words(arguments.ignore)}
+
+
+def weight_settings(table: TableFile, word: str | None, ignore: list[Column]) -> dict[str, Any]:
+    """What a column of weights stands for."""
+    if word is None:
+        return {}
+    name = find_column(list(table.frame), column_word(word), "weights")
+    if name == table.target:
+        raise DataError(f"Column {name!r} cannot be both the class and the weights. Set --target.")
+    return {"sample_weight": numbers_only(table.frame[name]), "ignore": [*ignore, name]}
 
 
 def new_rows(
@@ -71,7 +83,7 @@ def columns_of(network: BayesianNetwork) -> dict[str, Variable | None]:
 def structure_from(word: str) -> StructureLike:
     if word not in STRUCTURE_LEARNERS:
         if "->" in word:
-            return [[end.strip() for end in arc.split("->")] for arc in word.split(",")]
+            return arcs(word)
         if "." in word or Path(word).is_file():
             return BayesianNetwork.load(word).structure
     return word

@@ -1,6 +1,7 @@
 """Predict the class of each row, with its probabilities.
 
 pymoo-bn predict model.json new.csv -o predictions.csv --keep id
+pymoo-bn predict model.json new.csv --explain --plot why.png --row 3
 """
 
 import argparse
@@ -19,6 +20,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--keep", action="append", default=[], metavar="COLUMNS", help="copy these to the output"
     )
+    parser.add_argument(
+        "--explain", action="store_true", help="add each table's share of the log-odds"
+    )
+    parser.add_argument("--plot", metavar="FILE", help="draw one row's explanation")
+    parser.add_argument("--row", type=int, default=0, metavar="N", help="to draw, counted from 0")
     add_strict(parser)
     add_data(parser)
 
@@ -32,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     from pymoo_bn.support.files import as_path, naming, replacing
     from pymoo_bn.support.spreadsheet import write_csv
 
-    inputs.require_outputs([arguments.output], [arguments.model, arguments.data])
+    inputs.require_outputs([arguments.output, arguments.plot], [arguments.model, arguments.data])
     extension = as_path(arguments.output or "").suffix.lower()
     if extension in _NOT_CSV:
         raise FormatError(f"{arguments.output}: predictions are written as .csv or .tsv.")
@@ -53,6 +59,14 @@ def run(arguments: argparse.Namespace) -> None:
         ],
         axis=1,
     )
+    if arguments.plot:
+        from pymoo_bn.plots.explanation import plot_explanation
+
+        plot_explanation(network.explain(rows.frame), arguments.plot, row=arguments.row)
+    if arguments.explain:
+        why = network.explain(rows.frame)
+        shares = why.contributions.rename(columns="from {}".format)
+        result = pd.concat([result, why.against, why.log_odds.rename("log-odds"), shares], axis=1)
     if arguments.output:
         with replacing(arguments.output) as file:
             write_csv(result, file, _SEPARATORS.get(extension, ","))

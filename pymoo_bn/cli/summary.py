@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from pymoo_bn.data.reading.table_file import TableFile
 from pymoo_bn.network.model import BayesianNetwork
+from pymoo_bn.network.training import Training
 from pymoo_bn.support.checks import counted
 from pymoo_bn.support.terminal import printable
 
@@ -70,13 +71,24 @@ def network_lines(network: BayesianNetwork) -> list[Line]:
     if training is None:
         return [("Structure", size)]
     effort = f", seed {training.seed}" if training.evaluations else ""
+    effort += f" ({training.outcome})" if training.outcome else ""
     return [
         ("Structure", f"{training.structure}: {size}"),
         ("Parameters", f"{training.parameters}{effort}"),
         ("CLL", f"{training.cll:.2f} (generative: {training.generative_cll:.2f})"),
+        ("Gap closed", _gap_closed(training)),
         ("Evaluations", f"{training.evaluations:,}" if training.evaluations else ""),
         ("Time", f"{training.seconds:.2f} s"),
     ]
+
+
+def _gap_closed(training: Training) -> str:
+    optimum, share = training.optimum, training.gap_closed
+    if optimum is None or share is None:
+        return ""
+    goal = "optimum" if optimum.is_attainable else "upper bound"
+    doubt = "" if optimum.converged else " or a little more"
+    return f"{share:.1%} of the way from the generative CLL to the {goal}, {optimum.cll:.2f}{doubt}"
 
 
 def names(found: Collection[str]) -> str:

@@ -28,6 +28,7 @@ from pymoo_bn.support.warn import warn
 
 DATA_SETTINGS: tuple[str, ...] = ("categorical", "numeric", "ignore", "discretizer", "bins", "gaps")
 DATA_SETTINGS += ("sample_weight", "class_weight")
+NO_CUT = "no cut separates the classes"
 _WHY_UNUSED = {"ignored": "ignored on request", "identifier": "an identifier or free text"}
 
 
@@ -92,7 +93,7 @@ def encode_table(
         if variable.size > 1:
             encoded[variable] = codes
         elif name in numbers and column.nunique() > 1:
-            left_out[name] = "no cut separates the classes"
+            left_out[name] = NO_CUT
         else:
             left_out[name] = "empty" if is_gap.all() else "constant"
     codes = np.stack(list(encoded.values()))

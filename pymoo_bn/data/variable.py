@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pymoo_bn.data.labels import GAP_MARKS, Label, as_numbers, factorize, is_gap_word, meaning
-from pymoo_bn.support.arrays import Ints
+from pymoo_bn.support.arrays import Floats, Ints
 
 MAX_STATES = 2_000
 CODE_TYPE = np.int16
@@ -52,9 +52,13 @@ class Variable:
             states = [self._state_of(label, gap) for label in labels]
             return np.array([*states, gap], dtype=CODE_TYPE)[positions]
         numbers, words = as_numbers(column)
-        codes = np.searchsorted(self.cuts, numbers).astype(CODE_TYPE)
-        codes[np.isnan(numbers)] = gap
+        codes = self.bin(numbers)
         codes[words] = UNSEEN
+        return codes
+
+    def bin(self, numbers: Floats) -> Ints:
+        codes = np.searchsorted(self.cuts or (), numbers).astype(CODE_TYPE)
+        codes[np.isnan(numbers)] = self.size - 1 if self.gap_state else GAP
         return codes
 
     def _state_of(self, label: Label, gap: int) -> int:

@@ -100,7 +100,7 @@ def _try_settings(spec: AlgorithmSpec) -> None:
     """A value out of range shows on four rows as well as it would on the real table."""
     tiny, fit = pd.DataFrame(_TINY_TABLE), functools.partial(fit_network, structure="nb", seed=1)
     if spec.kind == "learner":
-        brief = {"budget": 2} if "budget" in step_of(spec).settings else {}
+        brief: dict[str, Any] = {"budget": 2} if "budget" in step_of(spec).settings else {}
         fit(tiny, parameters=spec.use, **spec.settings | brief)
     else:
         try:

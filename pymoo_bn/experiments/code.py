@@ -36,7 +36,7 @@ class Code(NamedTuple):
             return getattr(module, self.attribute)
         except Exception as error:  # the user's module can raise anything
             raise SettingError(
-                f"{self.module}:{self.attribute} cannot be imported: {type(error).__name__}: {error}"
+                f"{self.module}:{self.attribute} cannot be imported: {error!r}"
             ) from None
 
 

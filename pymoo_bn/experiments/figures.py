@@ -25,7 +25,7 @@ def dot_panels(series: pd.DataFrame, column: str, label: str) -> Figure:
     """A panel per problem, a row per algorithm, and a marker per structure."""
     algorithms = list(series["algorithm"].unique())
     structures = sorted(series["structure"].unique(), key=lambda name: name == "")
-    styles = {
+    styles: dict[str, Any] = {
         name: {"marker": _MARKERS[at % 8], "color": COLOURS[(at + at // 8) % 8], "ms": 5, "ls": ""}
         for at, name in enumerate(structures)
     }
@@ -47,7 +47,7 @@ def dot_panels(series: pd.DataFrame, column: str, label: str) -> Figure:
 
 
 def convergence_panels(series: pd.DataFrame, column: str, label: str) -> Figure:
-    styles = {
+    styles: dict[str, Any] = {
         name: {"color": COLOURS[at % 8], "ls": _DASHES[at // 8 % 4], "lw": 1.3}
         for at, name in enumerate(series["algorithm"].unique())
     }
@@ -69,7 +69,7 @@ def gap_against_cells(series: pd.DataFrame) -> Figure:
     """A panel per algorithm. Results below the Bayesian estimate sit on the lower edge."""
     figure, panels = _panels(series.assign(title=series["algorithm"].map(plain)), 2.1, 0.5)
     structures = list(series["structure"].unique())
-    styles = {
+    styles: dict[str, Any] = {
         name: {"marker": _MARKERS[at % 8], "color": COLOURS[at % 8], "ms": 5, "ls": ""}
         for at, name in enumerate(structures)
     }

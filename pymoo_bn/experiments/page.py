@@ -63,9 +63,8 @@ class Page:
         # As an image, an SVG can neither run scripts nor clash with another's ids.
         source = base64.b64encode(paths[0].read_bytes()).decode()
         self.say(caption)
-        self._parts.append(
-            f'<img alt="{html.escape(printable(caption))}" src="data:image/svg+xml;base64,{source}">'
-        )
+        described = html.escape(printable(caption))
+        self._parts.append(f'<img alt="{described}" src="data:image/svg+xml;base64,{source}">')
 
     def table(
         self,
@@ -94,9 +93,8 @@ class Page:
         )
         cut = f", here its first {_MOST_ROWS_SHOWN} rows" * (len(table) > _MOST_ROWS_SHOWN)
         summary = _element("summary", f"{caption} (tables/{name}.csv{cut})")
-        self._parts.append(
-            f'<details{" open" * is_open}>{summary}<div class="table"><table>{body}</table></div></details>'
-        )
+        body = f'<div class="table"><table>{body}</table></div>'
+        self._parts.append(f"<details{' open' * is_open}>{summary}{body}</details>")
 
     def save(self) -> Path:
         """Also removes what the previous report drew and this one does not."""

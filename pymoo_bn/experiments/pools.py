@@ -40,7 +40,8 @@ class LocalWorkers(InProcess):
         self._executor: Any = None
 
     def run(self, jobs: Iterable[Job]) -> Finished:
-        jobs, running = iter(jobs), {}
+        jobs = iter(jobs)
+        running: dict[Any, Job] = {}
         suspects: collections.deque[Job] = collections.deque()
         while True:
             # A lost worker takes all running jobs along. Alone, each shows if it was the cause.
@@ -102,7 +103,8 @@ class DaskCluster(InProcess):
     def run(self, jobs: Iterable[Job]) -> Finished:
         from distributed import as_completed
 
-        client, jobs, running = self._client, iter(jobs), {}
+        client, jobs = self._client, iter(jobs)
+        running: dict[Any, Job] = {}
         done, sent, table = as_completed(loop=client.loop), None, None
         room, counted_at = 0, 0.0
         while True:

@@ -113,8 +113,8 @@ def _table(source: Located, head: DataEntry, entry: Located) -> ProblemSpec:
         frame, target, name = table.frame, table.target, Path(file.name.removesuffix(".gz")).stem
     else:
         raise SettingError(
-            f"{word!r} is neither a built-in data set nor a file in {source.file.parent.resolve()}. "
-            f"{nearest(word, dataset_names())}".strip()
+            f"{word!r} is neither a built-in data set nor a file in "
+            f"{source.file.parent.resolve()}. {nearest(word, dataset_names())}".strip()
         )
     asked = {key: given[key] for key in DATA_SETTINGS if key in given}
     frame, target, settings = settle_columns(frame, target, asked)

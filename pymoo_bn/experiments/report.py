@@ -25,7 +25,7 @@ _TIED_DECIMALS = 6
 
 
 def write_report(folder: FilePath, output: FilePath | None = None) -> Path:
-    """Write ``report.html``, ``figures/``, ``tables/`` and ``runs.csv``, and return the page's path.
+    """Write ``report.html``, ``figures/``, ``tables/`` and ``runs.csv``, and return the first.
 
     They go to ``output``, or else beside the results. A partial run gives a partial report.
     """
@@ -57,7 +57,7 @@ def _overview(page: Page, summary: Summary) -> None:
         f"{counted(series['problem'].nunique(), 'problem')} and "
         f"{counted(series['method'].nunique(), 'method')}: {', and '.join(parts)}. Seed "
         f"{protocol.seed}. The {series['finished'].sum():,} finished runs took "
-        f"{series['total_seconds'].sum():,.0f} s, with {' or '.join(summary.versions) or 'nothing'}."
+        f"{series['total_seconds'].sum():,.0f} s. {'; '.join(summary.versions)}"
     )
     if summary.n_missing:
         page.say(
@@ -138,7 +138,8 @@ def _functions(page: Page, summary: Summary) -> None:
 
 def _titled(series: pd.DataFrame, column: str) -> pd.DataFrame:
     """The series that have this value, each with its panel's title."""
-    rows, titles = series.dropna(subset=column), {}
+    rows = series.dropna(subset=column)
+    titles: dict[str, str] = {}
     for problem, found in rows.groupby("problem", sort=False):
         cells = found.drop_duplicates("structure")["cells"].dropna()
         sizes = f" ({' / '.join(f'{size:,.0f}' for size in cells[:3])})" if len(cells) else ""
@@ -152,7 +153,7 @@ def _paged(
 ) -> None:
     problems, algorithms = rows["problem"].unique(), rows["algorithm"].unique()
     if len(problems) > MAX_PANELS or len(algorithms) > MAX_METHODS:
-        caption += f" It shows up to {MAX_PANELS} problems and {MAX_METHODS} algorithms; the tables have all."
+        caption += f" Only {MAX_PANELS} problems and {MAX_METHODS} algorithms are drawn."
     rows = rows[rows["algorithm"].isin(algorithms[:MAX_METHODS])]
     for part, first in enumerate(range(0, min(len(problems), MAX_PANELS), _PANELS_A_FIGURE)):
         shown = rows[rows["problem"].isin(problems[first : first + _PANELS_A_FIGURE])]

@@ -26,7 +26,8 @@ _NUMBERS = [
 _COUNTS = ["round", "fold", "run", "seed", "cells", "evaluations"]
 _QUERY = """
 SELECT plan.position, plan.problem, plan.structure, plan.algorithm,
-    CASE WHEN runs.folds THEN runs.round END AS round, CASE WHEN runs.folds THEN runs.fold END AS fold,
+    CASE WHEN runs.folds THEN runs.round END AS round,
+    CASE WHEN runs.folds THEN runs.fold END AS fold,
     run, runs.seed, CASE WHEN checksum != '' THEN -objective END AS cll,
     CASE WHEN checksum = '' THEN objective END AS cost, cells, generative_cll,
     CASE WHEN :gap_closed AND NOT own_bins THEN optimum END AS optimum, is_attainable,
@@ -43,7 +44,7 @@ ORDER BY plan.position, runs.folds, hidden, runs.round, runs.fold, run
 
 
 def load_results(folder: FilePath, *, traces: bool = False) -> pd.DataFrame:
-    """A row for each run of the suite that last ran in ``folder``. docs/suites.md lists the columns.
+    """A row for each run of the suite that last ran in ``folder``. See docs/suites.md.
 
     ``traces`` adds ``trace``: for each run, an array of (evaluations, best CLL or cost) rows.
     """
@@ -89,7 +90,7 @@ def trace_of(stored: object, evaluations: int, cost: float) -> np.ndarray | None
 
 
 def median_runs(runs: pd.DataFrame) -> pd.DataFrame:
-    """Of each fold's runs, the one with the median training CLL: the lower, if two share the middle."""
+    """Of each fold's runs, the one with the median training CLL; the lower of two."""
     keys = [*NAMES, "round", "fold"]
     folded = runs[runs["fold"].notna() & runs["error"].isna()].sort_values(["cll", "run"])
     groups = folded.groupby(keys, sort=False)

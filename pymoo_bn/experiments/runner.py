@@ -82,7 +82,8 @@ def count_pending(suite: Suite, store: Store) -> int:
 
 def _lacking(suite: Suite, store: Store) -> Iterator[tuple[Job, list[int]]]:
     """For each series and split, the runs without a result. Equal series run once."""
-    validation, seen = suite.protocol.cross_validation, set()
+    validation = suite.protocol.cross_validation
+    seen: set[str] = set()
     for problem in suite.problems:
         fresh = {key: series for series in suite.series(problem) if (key := series.key) not in seen}
         seen.update(fresh)

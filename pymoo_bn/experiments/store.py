@@ -39,7 +39,7 @@ CREATE TABLE runs (
 
 
 class Store:
-    """``plan`` lists the series of the latest suite. Runs of other series stay, but are not shown."""
+    """``plan`` lists the series of the latest suite. Runs of other series stay, unseen."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.db = connection
@@ -87,7 +87,8 @@ class Store:
     def structure(self, key: str, split: Split) -> tuple[Structure | None, bool, str | None]:
         """The structure if it was learned, whether its optimum is known, and the error if any."""
         arcs, optimum, error = self.db.execute(
-            "SELECT arcs, optimum, error FROM structures WHERE (key, folds, round, fold) = (?, ?, ?, ?)",
+            "SELECT arcs, optimum, error FROM structures "
+            "WHERE (key, folds, round, fold) = (?, ?, ?, ?)",
             [key, *split],
         ).fetchone() or (None, None, None)
         if arcs is None:

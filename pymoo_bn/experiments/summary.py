@@ -61,7 +61,9 @@ class Summary:
 
 def summarise(store: Store) -> Summary:
     plan = pd.read_sql(_PLAN, store.db, index_col="position").astype({"cells": float})
-    parts, failures, versions = [], [], {}
+    failures: list[pd.DataFrame] = []
+    versions: dict[str, None] = {}
+    parts = []
     for runs in in_batches(store):
         good = runs[runs["error"].isna()]
         whole = good[good["fold"].isna()].groupby("position")
@@ -75,7 +77,7 @@ def summarise(store: Store) -> Summary:
         traces = {position: _median_trace(rows) for position, rows in whole}
         parts.append(part.assign(trace=[traces.get(position) for position in part.index]))
         versions |= dict.fromkeys(good["versions"].unique())
-        if sum(map(len, failures)) < _MOST_FAILURES:
+        if sum(len(found) for found in failures) < _MOST_FAILURES:
             failures.append(
                 runs.groupby([*NAMES, "error"], sort=False).size().reset_index(name="runs")
             )

@@ -137,7 +137,7 @@ def _train(job: Job, rows: _Rows) -> Outcome:
     series, algorithm = job.series, job.series.algorithm
     if series.structure is None or job.structure is None:
         model = Yardstick(built(algorithm), rows.training, series.problem.settings, job.seed)
-        outcome = {"objective": -model.training_cll, "seconds": model.seconds}
+        outcome: Outcome = {"objective": -model.training_cll, "seconds": model.seconds}
         return outcome | _held_out(job, rows, lambda data: model.probabilities(data, rows.classes))
 
     settings = dict(algorithm.settings)

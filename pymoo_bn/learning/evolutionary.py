@@ -6,8 +6,6 @@
 import copy
 from typing import Any
 
-import numpy as np
-from pymoo.algorithms.base.local import LocalSearch
 from pymoo.core.algorithm import Algorithm
 from pymoo.core.sampling import Sampling
 from pymoo.core.termination import NoTermination
@@ -74,7 +72,8 @@ def memetic(
     task: Task, layout: Layout, *, pop_size: int = 50, gradient_share: float = 0.5, **run: Any
 ) -> Learned:
     algorithm = MemeticLSHADE(pop_size, archive_rate=1.0, gradient_share=gradient_share)
-    return evolve(algorithm, task, layout, **{"init": "generative"} | run)
+    run.setdefault("init", "generative")
+    return evolve(algorithm, task, layout, **run)
 
 
 def evolve(
@@ -90,19 +89,15 @@ def evolve(
     elif termination is None or isinstance(termination, DefaultTermination | NoTermination):
         termination = ("n_eval", problem.suggested_budget)
     if problem.init != "uniform" or problem.encoding != "probability":
-        _start_as_suggested(algorithm, problem, task)
+        _start_as_suggested(algorithm, problem)
     with progress_bar("parameters", 1.0, task.progress) as bar:
         run = run_traced(problem, algorithm, termination, task.pymoo_seed, bar)
     trace = tuple((spent, -cost) for spent, cost in run.trace)
     return Learned(layout, problem.network(run.x).cells, run.evaluations, trace)
 
 
-def _start_as_suggested(algorithm: Algorithm, problem: BNCLLProblem, task: Task) -> None:
+def _start_as_suggested(algorithm: Algorithm, problem: BNCLLProblem) -> None:
     """pymoo's own algorithms do not ask a problem where to start."""
-    if isinstance(algorithm, LocalSearch):
-        if algorithm.x0 is None:
-            algorithm.x0 = problem.sample(1, np.random.default_rng(task.seed))[0]
-        return
     for holder in (algorithm, getattr(algorithm, "initialization", None)):
         sampling = getattr(holder, "sampling", None)
         if isinstance(sampling, Sampling) and type(sampling).__module__.startswith("pymoo."):

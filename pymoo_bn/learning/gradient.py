@@ -69,7 +69,8 @@ def _climb_free_weights(task: Task, layout: Layout, budget: int) -> tuple[FreeWe
 
 def _climb(task: Task, surface: FreeWeights | SoftmaxRows, cells: Floats, budget: int) -> _Climb:
     most = whole_number("budget", budget, EVALUATIONS_PER_GRADIENT) // EVALUATIONS_PER_GRADIENT
-    start, trace, spent = surface.enter(cells), [], 0
+    trace: list[tuple[int, float]] = []
+    start, spent = surface.enter(cells), 0
 
     def recorded(point: Floats) -> tuple[float, Floats]:
         nonlocal spent

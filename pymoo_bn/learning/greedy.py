@@ -81,7 +81,7 @@ def tan_hc(
             families = scores.families(arcs)
             current = scores.log_scores(families)
             lowest, best = scores.error(current) - min_gain, None
-            for child in nodes[~arcs[nodes].any(axis=0)[nodes]].tolist():
+            for child in np.setdiff1d(nodes, arcs[nodes].nonzero()[1]).tolist():
                 others = current - scores.log_scores([families[child]])
                 for parent in nodes[~descendants(arcs, child)[nodes]].tolist():
                     if constraints.allows(arcs, parent, child):

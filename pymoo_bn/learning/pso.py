@@ -48,10 +48,9 @@ def structure_front(
     >>> front.structure("knee") == learn_structure(data, "pso", seed=1, search_budget=500)
     True
     """
-    own = [name for name in settings_of(pso) if name != "point"]
-    known_arguments("structure_front", settings, [*own, *DATA_SETTINGS])
+    known_arguments("structure_front", settings, FRONT_SETTINGS)
     task = new_task(data, target, seed, progress, settings)
-    return _search(task, **{name: settings[name] for name in own if name in settings})
+    return _search(task, **{k: v for k, v in settings.items() if k not in DATA_SETTINGS})
 
 
 def pso(
@@ -77,6 +76,9 @@ def pso(
         forbidden=forbidden,
         optional_class_arcs=optional_class_arcs,
     ).structure(point)
+
+
+FRONT_SETTINGS = [*(name for name in settings_of(pso) if name != "point"), *DATA_SETTINGS]
 
 
 def _search(

@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 DEFAULT_STRUCTURE = "tan"
-DEFAULT_PARAMETERS = "lshade"
+DEFAULT_PARAMETERS = "regularized"
 
 RUN_SETTINGS = ("budget", "encoding", "init", "penalty", "threads")
 """What a learner that runs a pymoo algorithm takes as ``**run``."""
@@ -36,6 +36,7 @@ STRUCTURE_LEARNERS = {
 }
 
 PARAMETER_LEARNERS = {
+    "regularized": Learner("regularized.learner:regularized", "penalised CLL, for new rows"),
     "mle": Learner("generative:mle", "maximum likelihood"),
     "bayes": Learner("generative:bayes", "Bayesian estimation"),
     "awnb": Learner("weighted:awnb", "Bayesian tables, weighted by depth in decision trees"),
@@ -48,6 +49,7 @@ PARAMETER_LEARNERS = {
     "lshade": Learner("evolutionary:lshade", "L-SHADE, as in the paper"),
     "memetic": Learner("evolutionary:memetic", "L-SHADE with gradient steps"),
 }
+WITHOUT_TRACE = ("regularized", "mle", "bayes", "awnb", "wanbia", "dfe")
 
 
 def settings_of(learner: Callable[..., Any]) -> list[str]:

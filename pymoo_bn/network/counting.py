@@ -1,11 +1,16 @@
 """Generative parameters: counts, and probabilities from counts."""
 
+import functools
+import math
+
 import numpy as np
 
 from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.network.layout import Families, Layout
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import jit
+
+_PRIOR_PER_CONFIGURATION = 0.25
 
 
 def count_cells(layout: Layout, table: EncodedTable) -> Floats:
@@ -24,13 +29,21 @@ def estimate(layout: Layout, counts: Floats, alpha: float) -> Floats:
 
 
 def frequencies(layout: Layout, counts: Floats) -> Floats:
-    """Each table's counts as shares of its total, with one row's weight spread over its cells.
+    """Each table's counts as shares of its total, drawn a little towards independence.
 
-    Spreading the same weight in every table keeps tables that share a variable consistent.
+    That leaves each variable's own distribution the same in all its tables.
     """
-    sizes = layout.table_sizes
-    smoothed = counts + np.repeat(1 / np.array(sizes), sizes)
-    return smoothed / np.repeat(np.add.reduceat(smoothed, layout.offsets[:-1]), sizes)
+    tables = [layout.table(counts, node) for node in range(len(layout.variables))]
+    totals = [table.reshape(-1, table.shape[-1]).sum(axis=0) for table in tables]
+    margins = [(total + 1 / len(total)) / (total.sum() + 1) for total in totals]
+    shares = []
+    for node, table in enumerate(tables):
+        family = layout.family(node)
+        independent = functools.reduce(np.multiply.outer, [margins[member] for member in family])
+        n_configurations = math.prod(len(margins[m]) for m in family if m != layout.target)
+        smoothed = table + _PRIOR_PER_CONFIGURATION * n_configurations * independent
+        shares.append((smoothed / smoothed.sum()).ravel())
+    return np.concatenate(shares)
 
 
 @jit

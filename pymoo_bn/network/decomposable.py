@@ -73,7 +73,8 @@ class _Tree:
 
     def fit(self, targets: list[Floats]) -> float:
         """One walk down and up the tree. Returns the largest change of a probability."""
-        change, joints, sent = 0.0, {}, {}
+        joints: dict[int, Floats] = {}
+        change, sent = 0.0, {}
         pending = [(node, True) for node in self.guests[None]]
         while pending:
             node, is_entering = pending.pop()

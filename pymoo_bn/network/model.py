@@ -11,6 +11,7 @@ from pymoo_bn.data.labels import Label
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import StructureError
 from pymoo_bn.network.evidence import encode_classes, encode_evidence
+from pymoo_bn.network.explanation import Explanation, explain_rows
 from pymoo_bn.network.formats.parts import Parts
 from pymoo_bn.network.formats.registry import read_network, write_network
 from pymoo_bn.network.inference import joint_log_likelihood, log_posterior
@@ -107,6 +108,14 @@ class BayesianNetwork:
         """Each row's most probable class; the first of them on a tie."""
         best = self._joint(data, strict).argmax(axis=1)
         return pd.Series(pd.Index(self.classes).take(best), index=data.index, name=self.target)
+
+    def explain(
+        self, data: pd.DataFrame, *, against: Label | None = None, strict: bool = False
+    ) -> Explanation:
+        """Why each row gets its class and not the runner-up, or not the class ``against``."""
+        codes, unknowns = encode_evidence(self.layout, data)
+        unknowns.report(strict)
+        return explain_rows(self.layout, self.cells, codes, data.index, against)
 
     def cll(self, data: pd.DataFrame, *, strict: bool = False) -> float:
         """Σ ln P(class | attributes) over the rows."""

@@ -9,6 +9,7 @@ from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.errors import SettingError
 from pymoo_bn.network.layout import Layout
 from pymoo_bn.support.arrays import Floats, Ints
+from pymoo_bn.support.jit import jit
 
 
 class RowIndex(NamedTuple):
@@ -24,6 +25,19 @@ class RowIndex(NamedTuple):
     classes: Ints
     weights: Floats
     n_classes: int
+
+    def support(self) -> Floats:
+        """The weight of the rows that touch each group of ``n_classes`` cells."""
+        support = np.zeros(len(self.cells))
+        _add_weights(self.slots, self.weights, support)
+        return support[:: self.n_classes]
+
+    def reweighted(self, weights: Floats) -> "RowIndex":
+        """Without the rows whose new weight is 0, and no longer in order of weight."""
+        kept = weights > 0
+        return self._replace(
+            slots=self.slots[kept], classes=self.classes[kept], weights=weights[kept]
+        )
 
 
 def index_rows(layout: Layout, table: EncodedTable) -> RowIndex:
@@ -69,3 +83,10 @@ def _depth_first(layout: Layout) -> list[int]:
         order.append(pending.pop())
         pending += children[order[-1]]
     return order
+
+
+@jit
+def _add_weights(slots: Ints, weights: Floats, totals: Floats) -> None:
+    for row in range(len(weights)):
+        for family in range(slots.shape[1]):
+            totals[slots[row, family]] += weights[row]

@@ -7,8 +7,7 @@ from pymoo_bn.network.layout import Layout
 from pymoo_bn.problems.repair import repair_rows
 from pymoo_bn.support.arrays import Floats
 
-SPREAD = 1.0
-POWER = 0.0
+_SPREAD = 2.0
 
 
 def uniform(layout: Layout, counts: Floats, n: int, rng: np.random.Generator) -> Floats:
@@ -19,8 +18,11 @@ def uniform(layout: Layout, counts: Floats, n: int, rng: np.random.Generator) ->
 
 
 def generative(layout: Layout, counts: Floats, n: int, rng: np.random.Generator) -> Floats:
-    """The Bayesian estimate itself, and then copies of it with noise on their logarithms."""
-    noise = rng.standard_normal((n, layout.n_cells)) * (SPREAD * (counts + 1) ** -POWER)
+    """The Bayesian estimate itself, and then copies of it with noise on their logarithms.
+
+    The noise follows the estimate's own uncertainty, so that rare cells vary most.
+    """
+    noise = rng.standard_normal((n, layout.n_cells)) * (_SPREAD / np.sqrt(counts + 1))
     noise[:1] = 0
     noise -= noise.max(axis=1, keepdims=True)
     cells = np.exp(noise, out=noise) * estimate(layout, counts, 1.0)

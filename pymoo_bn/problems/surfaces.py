@@ -16,10 +16,7 @@ from pymoo_bn.support.arrays import Floats
 
 def _scales(rows: RowIndex) -> Floats:
     """For each of ``rows.cells``."""
-    support = np.zeros(len(rows.cells) // rows.n_classes)
-    for slots in rows.slots.T:
-        support += np.bincount(slots // rows.n_classes, rows.weights, len(support))
-    return np.repeat((1 + support) ** -0.5, rows.n_classes)
+    return np.repeat((1 + rows.support()) ** -0.5, rows.n_classes)
 
 
 class FreeWeights:

@@ -115,3 +115,24 @@ def test_help_loads_no_heavy_library():
     )
     loaded = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "lshade" in run.stdout and not loaded & {"numpy", "pandas", "numba", "pymoo"}
+
+
+def test_the_front_is_listed_and_a_point_can_be_chosen(command):
+    words = ["fit", "tic-tac-toe", "--structure", "pso", "--set", "search_budget=300"]
+    words += ["--parameters", "bayes", "--required", "top-left-square->top-middle-square"]
+    out = command(*words, "--front", "front.svg", "--point", 0, "-o", "model.json").out
+    network = BayesianNetwork.load("model.json")
+    first_point = out.partition("--point")[2].splitlines()[1].split()
+    assert (
+        first_point[4] == str(network.n_cells)
+        and ("top-left-square", "top-middle-square") in network.edges
+    )
+    assert "knee" in Path("front.svg").read_text(encoding="utf-8")
+
+
+def test_weights_from_a_column_and_by_class(command):
+    Path("t.csv").write_text("n,x,class\n3,u,a\n1,v,a\n2,v,b\n")
+    command("fit", "t.csv", "--parameters=mle", "--weights=n", "--class-weight=b=6", "-o", "m.json")
+    network = BayesianNetwork.load("m.json")
+    assert network.cpt("class").iloc[0].tolist() == [0.25, 0.75] and "n" not in network.nodes
+    assert network.cpt("x").loc["a", "u"] == 0.75

@@ -1,0 +1,61 @@
+"""What running a suite costs beyond its runs."""
+
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.speed.timing import in_own_process, print_table
+from pymoo_bn import load_results, run_suite, write_report
+from pymoo_bn.experiments import store
+from pymoo_bn.experiments.specs import Split
+from pymoo_bn.experiments.suite import load_suite
+
+REAL = """
+problems: {data: [chess, german, vehicle]}
+algorithms: [jade, lshade, bayes]
+protocol: {runs: %d}
+"""
+HUGE = """
+problems: {data: [corral, heart, vote, glass2, flare]}
+algorithms: [%s]
+protocol: {runs: %d}
+"""
+ALPHAS = ", ".join(f"{{use: bayes, name: alpha {alpha}, alpha: {alpha}}}" for alpha in range(20))
+
+
+def timed(text, jobs):
+    """The seconds of a whole call, and the sum of its runs' own."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "suite.yaml").write_text(text)
+        started = time.perf_counter()
+        run_suite(Path(folder, "suite.yaml"), folder, jobs=jobs)
+        return time.perf_counter() - started, load_results(folder)["seconds"].sum()
+
+
+def resume_and_report(n_runs):
+    """All but the last two runs of each series are stored as made-up rows, and then it resumes."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "suite.yaml").write_text(HUGE % (ALPHAS, n_runs // 100))
+        suite = load_suite(Path(folder, "suite.yaml"))
+        with store.writing(folder) as results:
+            results.adopt(suite)
+            for series in (one for problem in suite.problems for one in suite.series(problem)):
+                for run in range(suite.protocol.runs - 2):
+                    row = {"objective": 50.0, "evaluations": 0, "seconds": 0.0, "hidden": 0.0}
+                    results.add_run(series, Split(), run=run, **row)
+        started = time.perf_counter()
+        assert run_suite(suite, folder).made == 200
+        write_report(folder)
+        return time.perf_counter() - started
+
+
+def main():
+    timed(REAL % 1, 1)
+    (one, own), (two, _) = (timed(REAL % 20, jobs) for jobs in (1, 2))
+    print_table(
+        "A suite of 180 runs",
+        ("seconds with 1 job", "beyond the runs' own", "2 jobs, times faster"),
+        [(one, f"{one / own - 1:.1%}", one / two)],
+    )
+    rows = [(f"{n:,}", *in_own_process(resume_and_report, n)) for n in (20_000, 200_000)]
+    print_table("Planning, resuming and reporting", ("runs", "seconds", "peak MB"), rows)

@@ -1,0 +1,50 @@
+"""The default parameter learner."""
+
+import numpy as np
+
+from pymoo_bn.learning.gradient import EVALUATIONS_PER_GRADIENT
+from pymoo_bn.learning.regularized.bins import refined
+from pymoo_bn.learning.regularized.design import design_for
+from pymoo_bn.learning.regularized.objective import FreeEffects, LogitEffects
+from pymoo_bn.learning.regularized.tuning import MOST_STEPS, TOLERANCE, tuned_deviation
+from pymoo_bn.learning.task import Learned, Task
+from pymoo_bn.network.decomposable import is_decomposable
+from pymoo_bn.network.layout import FLOOR, Layout
+from pymoo_bn.problems.gradient import loss_and_gradient
+from pymoo_bn.problems.rows import index_rows
+from pymoo_bn.support.checks import real_number, whole_number
+from pymoo_bn.support.progress import progress_bar
+
+
+def regularized(
+    task: Task, layout: Layout, *, resolution: int = 24, penalty: float | None = None
+) -> Learned:
+    """``resolution`` is the most quantile bins a column gets. ``penalty`` skips the tuning."""
+    resolution = whole_number("resolution", resolution, 1)
+    if penalty is not None:
+        penalty = real_number("penalty", penalty, 1e-12, 1e12)
+    table, layout = refined(task.table, layout.structure, resolution, not task.arcs_are_given)
+    rows, design = index_rows(layout, table), design_for(layout, table)
+    tolerance = TOLERANCE / 10 * float(rows.weights.sum())
+    for kind in (FreeEffects, LogitEffects)[not is_decomposable(layout) :]:
+        model = kind(layout, table, design, rows)
+        with progress_bar("penalties", MOST_STEPS + 1, task.progress) as bar:
+            deviation, start = (
+                (penalty**-0.5, np.zeros(model.shape))
+                if penalty
+                else tuned_deviation(model, rows, table.class_factors, task.seed, bar)
+            )
+            coefficients = model.fit(rows, deviation, start, tolerance)
+        cells = model.cells(coefficients)
+        # Very large log-weights would need cells below the floor; logits never do.
+        floored = loss_and_gradient(np.log(np.maximum(cells[rows.cells], FLOOR)), rows)[0]
+        if floored <= model.loss(coefficients, rows)[0] + 10 * tolerance:
+            break
+    has_own_bins = table.variables != task.table.variables
+    return Learned(
+        layout,
+        cells,
+        EVALUATIONS_PER_GRADIENT * model.n_gradients,
+        outcome=f"penalty {deviation**-2:.3g}",
+        table=table if has_own_bins else None,
+    )

@@ -1,0 +1,59 @@
+"""One row's prediction, family by family."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pymoo_bn.errors import SettingError
+from pymoo_bn.network.explanation import UNKNOWN_CELLS, Explanation
+from pymoo_bn.plots.canvas import COLOURS, finish, new_axes, plain
+from pymoo_bn.support.checks import whole_number
+from pymoo_bn.support.files import FilePath
+
+_MOST_BARS = 14
+
+
+def plot_explanation(
+    explanation: Explanation, path: FilePath | None = None, *, row: int = 0
+) -> Figure:
+    """Draw the largest terms of the row at this position. ``path`` saves PNG, SVG or PDF."""
+    if whole_number("row", row, 0) >= len(explanation.prediction):
+        raise SettingError(
+            f"row is {row}, but there are {len(explanation.prediction)}, counted from 0."
+        )
+    terms = explanation.contributions.iloc[row]
+    terms = terms[terms != 0].sort_values(key=abs, ascending=False, kind="stable")
+    labels = [_label(explanation, name, row) for name in terms.index[:_MOST_BARS]]
+    values = terms.iloc[:_MOST_BARS].tolist()
+    if len(terms) > _MOST_BARS:
+        labels.append(f"{len(terms) - _MOST_BARS} more")
+        values.append(terms.iloc[_MOST_BARS:].sum())
+    margin = 0.07 * max((len(line) for label in labels for line in label.splitlines()), default=0)
+    figure, axes = new_axes(5.5 + margin, 1.4 + 0.36 * len(values))
+    bars = axes.barh(
+        range(len(values)), values, color=[COLOURS[int(value < 0)] for value in values]
+    )
+    axes.bar_label(bars, fmt="{:+.2f}", padding=3, size=8)
+    axes.set_yticks(range(len(values)), labels, size=8.5)
+    axes.invert_yaxis()
+    axes.axvline(0, color="0.2", lw=0.8)
+    axes.use_sticky_edges = False
+    axes.margins(0.14, 0.02)
+    won, lost = plain(explanation.prediction.iloc[row]), plain(explanation.against.iloc[row])
+    odds = np.exp(min(terms.sum(), 700))
+    axes.set_xlabel(f"Log-odds (nats): left for {lost}, right for {won}")
+    figure.suptitle(f"{won} is {odds:.3g} times as likely as {lost}", size=11)
+    return finish(figure, path)
+
+
+def _label(explanation: Explanation, name: str, row: int) -> str:
+    def fact(node: str) -> str:
+        state = explanation.states[node].iloc[row]
+        return f"{plain(node)}: {'unknown' if pd.isna(state) else plain(state)}"
+
+    if name == UNKNOWN_CELLS and name not in explanation.parents:
+        return "tables with unknown cells"
+    own = fact(name) if name in explanation.states else "prior"
+    parents = explanation.parents[name]
+    given = "; ".join(map(fact, parents[:3])) + "; …" * (len(parents) > 3)
+    return f"{own}\ngiven {given}" if given else own

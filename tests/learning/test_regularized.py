@@ -1,0 +1,127 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import approx_fprime
+from sklearn.linear_model import LogisticRegression
+
+from pymoo_bn import (
+    BayesianNetwork,
+    BNError,
+    DataWarning,
+    compare_learners,
+    fit_network,
+    load_dataset,
+)
+from pymoo_bn.data.encoding import encode_table
+from pymoo_bn.learning.regularized.design import design_for
+from pymoo_bn.learning.regularized.objective import FreeEffects, LogitEffects
+from pymoo_bn.network.binding import bind
+from pymoo_bn.problems.rows import index_rows
+from tests.reference import random_dag, random_table
+
+
+def model_of(kind, data, structure):
+    table, layout = bind(encode_table(data), structure)
+    rows = index_rows(layout, table)
+    return kind(layout, table, design_for(layout, table), rows), rows
+
+
+@pytest.mark.parametrize("name", ["vote", "lymphography"])
+def test_on_naive_bayes_it_is_ridge_logistic_regression(name):
+    data = load_dataset(name)
+    model, rows = model_of(FreeEffects, data, "nb")
+    fitted = model.cells(model.fit(rows, 0.7, np.zeros(model.shape), 1e-12))
+    X = pd.get_dummies(data.iloc[:, :-1], dummy_na=True)
+    C = 0.7**2 * (2 if name == "vote" else 1)  # with two classes it has one coefficient for both
+    theirs = LogisticRegression(C=C, tol=1e-10, max_iter=9000).fit(X, data["class"])
+    ours = BayesianNetwork(model.layout, fitted)
+    np.testing.assert_allclose(ours.predict_proba(data), theirs.predict_proba(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_gradient_of_penalised_elr_matches_differences(seed):
+    rng = np.random.default_rng(seed)
+    data = random_table(rng, n_attributes=3, most_states=3)
+    model, rows = model_of(LogitEffects, data, random_dag(rng, list(data)))
+    point = rng.normal(size=model.shape)
+    wanted = approx_fprime(
+        point.ravel(), lambda p: model.loss(p.reshape(model.shape), rows)[0], 1e-7
+    )
+    np.testing.assert_allclose(model.loss(point, rows)[1].ravel(), wanted, atol=1e-4)
+
+
+@pytest.mark.parametrize("structure", ["tan", "kdb", "pso"])
+def test_it_beats_counting_on_new_rows(structure):
+    settings = {"search_budget": 300} if structure == "pso" else {}
+    data, learners = load_dataset("vehicle"), ["bayes", "regularized"]
+    scores = compare_learners(
+        data, structures=structure, parameters=learners, folds=2, rounds=1, seed=1, **settings
+    )
+    counted, ours = scores.values()
+    assert ours.accuracy > counted.accuracy + 0.05 and ours.log_loss < counted.log_loss
+
+
+def test_fine_bins_follow_a_smooth_effect_that_mdl_does_not_cut():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 30))
+    data = pd.DataFrame(X).assign(y=X.sum(axis=1) + rng.normal(size=600) > 0)
+    assert len(fit_network(data[:300], parameters="bayes").left_out) > 15
+    network = fit_network(data[:300], seed=1)
+    assert not network.left_out and (network.predict(data[300:]) == data["y"][300:]).mean() > 0.82
+    assert fit_network(data[:300], structure=[("y", "0")], seed=1).edges in ([], [("y", "0")])
+
+
+def test_the_joint_model_is_sound():
+    data = load_dataset("chess")
+    ours, counted = (fit_network(data, parameters=p, seed=1) for p in ("regularized", "bayes"))
+    assert ours.log_likelihood(data) > 1.02 * counted.log_likelihood(data)
+    holed = data.iloc[:, :-1].mask(np.random.default_rng(0).random((len(data), 36)) < 0.3)
+    with pytest.warns(DataWarning):
+        right = [(network.predict(holed) == data["class"]).mean() for network in (ours, counted)]
+    assert right[0] > right[1] - 0.01
+
+
+@pytest.mark.parametrize("parameters", ["regularized", "bayes", "exact", "awnb", "wanbia"])
+def test_a_weight_is_a_number_of_copies(parameters):
+    data = load_dataset("heart")
+    weights = np.random.default_rng(0).integers(0, 4, len(data))
+    weighed = fit_network(data, parameters=parameters, seed=1, sample_weight=weights)
+    copied = fit_network(data.loc[data.index.repeat(weights)], parameters=parameters, seed=1)
+    assert weighed.layout.variables == copied.layout.variables
+    np.testing.assert_allclose(weighed.predict_proba(data), copied.predict_proba(data), atol=1e-6)
+
+
+def test_class_weights():
+    data = load_dataset("flare")
+    prior = fit_network(data, parameters="mle", class_weight="balanced").cpt("class")
+    np.testing.assert_allclose(prior, 0.5)
+    rare = data["class"].value_counts().idxmin()
+    plain, tilted = (
+        fit_network(data, seed=1, class_weight=w).predict(data) for w in (None, {rare: 5})
+    )
+    assert (tilted == rare).sum() > 2 * (plain == rare).sum()
+    with pytest.raises(BNError, match="class_weight names 'typo'"):
+        fit_network(data, class_weight={"typo": 2})
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_columns", "n_classes"),
+    [(2, 1, 2), (10, 3, 2), (11, 2, 10), (300, 4, 100), (20, 300, 3)],
+)
+def test_odd_shapes_give_finite_probabilities(n_rows, n_columns, n_classes):
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(n_rows, n_columns)))
+    data.iloc[0, 0], data.iloc[1, -1] = np.inf, 1e300
+    data["class"] = pd.Categorical([f"c{row % n_classes}" for row in range(n_rows)])
+    found = fit_network(data, seed=1).predict_proba(data)
+    assert (found > 0).all(axis=None) and np.allclose(found.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_on_noise_probabilities_stay_near_the_prior(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.normal(size=(1000, 8))).join(
+        pd.DataFrame(rng.integers(4, size=(1000, 8))).add_prefix("c")
+    )
+    data["class"] = rng.random(1000) < 0.3
+    found = fit_network(data[:500], seed=1).predict_proba(data[500:])[True]
+    assert np.abs(found - data["class"][:500].mean()).mean() < 0.06
