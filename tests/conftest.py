@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -47,6 +48,6 @@ def command(capsys, tmp_path, monkeypatch):
             found = stop.code
         printed = capsys.readouterr()
         assert found == status, printed.err
-        return printed
+        return printed._replace(err=re.sub("note: compiling.*\n", "", printed.err))
 
     return run

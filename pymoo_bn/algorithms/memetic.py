@@ -36,6 +36,7 @@ class MemeticLSHADE(LSHADE):
         p: float = 0.11,
         memory_size: int = 6,
         archive_rate: float = 2.6,
+        *,
         gradient_share: float = 0.5,
         **options: Any,
     ) -> None:

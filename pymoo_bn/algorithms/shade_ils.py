@@ -42,6 +42,7 @@ class SHADEILS(SHADE):
         pop_size: int | None = None,
         memory_size: int = 100,
         archive_rate: float = 1.0,
+        *,
         local_search: str = "both",
         phase_share: float = 25_000 / 3_000_000,
         **options: Any,

@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NoReturn
 
 from pymoo_bn import __version__
@@ -58,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _noting_compilation():
             warnings.simplefilter("always", DataWarning)
             warnings.showwarning = _warning_printer()
             status = arguments.run(arguments)
@@ -73,6 +74,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     return status or 0
+
+
+def _noting_compilation() -> AbstractContextManager[Any]:
+    from numba.core import event
+
+    class Listener(event.Listener):
+        has_spoken = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.has_spoken:
+                print("note: compiling for this machine; later calls skip that", file=sys.stderr)
+            self.has_spoken = True
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    return event.install_listener("numba:compile", Listener())
 
 
 def _warning_printer() -> Any:

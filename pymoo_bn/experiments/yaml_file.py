@@ -64,7 +64,7 @@ def read_yaml(path: Path) -> Located:
         content = read_bytes(path)
         if len(content) > MAX_BYTES:
             raise SuiteError(f"A suite's file may hold up to {MAX_BYTES // 2**20} MiB.")
-        text = decode(content)[0]
+        text = decode(content)[0].replace("\xa0", " ")  # as in text copied from a web page
     try:
         root = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:

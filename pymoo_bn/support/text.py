@@ -40,7 +40,14 @@ def decode(content: bytes, encoding: str | None = None) -> tuple[str, str]:
     else:
         text = _decoded(content, encoding)
         _require_text(text[:_SAMPLE])
-    return text.lstrip("\ufeff").rstrip("\x1a").replace("\0", ""), encoding
+    return _unfenced(text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "")), encoding
+
+
+def _unfenced(text: str) -> str:
+    """Text copied from a Markdown code block, with its lines where they were."""
+    fence = re.match(r"```\w*", text)
+    is_fenced = fence and text[-20:].rstrip().endswith("\n```")
+    return text[fence.end() :].rstrip()[:-3] if fence and is_fenced else text
 
 
 def _decoded(content: bytes, encoding: str) -> str:

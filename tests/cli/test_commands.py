@@ -1,5 +1,7 @@
 import io
 import json
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import pymoo_bn
 from pymoo_bn import BayesianNetwork, load_dataset
 from tests.awkward import awkward_table
 
@@ -136,3 +139,34 @@ def test_weights_from_a_column_and_by_class(command):
     network = BayesianNetwork.load("m.json")
     assert network.cpt("class").iloc[0].tolist() == [0.25, 0.75] and "n" not in network.nodes
     assert network.cpt("x").loc["a", "u"] == 0.75
+
+
+def test_the_first_call_says_that_it_compiles_and_a_read_only_install_works(tmp_path):
+    install = tmp_path / "site" / "pymoo_bn"
+    shutil.copytree(
+        Path(pymoo_bn.__file__).parent, install, ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for folder in [install, *(path for path in install.rglob("*") if path.is_dir())]:
+        (folder / "__pycache__").touch()  # unlike permissions, this stops root too
+    words = [
+        sys.executable,
+        "-m",
+        "pymoo_bn",
+        "fit",
+        "corral",
+        "--structure=nb",
+        "--parameters=mle",
+    ]
+    words.append("--no-gap-closed")
+
+    def printed(home):
+        names = ("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA")
+        variables = os.environ | dict.fromkeys(names, str(home)) | {"NUMBA_CACHE_DIR": ""}
+        run = subprocess.run(
+            words, cwd=install.parent, env=variables, capture_output=True, text=True
+        )
+        assert run.returncode == 0 and "CLL" in run.stdout
+        return run.stderr
+
+    assert "compiling" in printed(tmp_path) and printed(tmp_path) == ""
+    assert "compiling" in printed(install / "__pycache__")

@@ -1,6 +1,7 @@
 """Where a table starts among rows of text, and whether its first row names the columns."""
 
 import itertools
+import re
 import statistics
 from collections.abc import Iterator
 
@@ -10,9 +11,11 @@ from pymoo_bn.data.reading.numbers import NO_NUMBER, is_number
 from pymoo_bn.data.reading.options import ReadOptions
 from pymoo_bn.errors import FormatError
 from pymoo_bn.support.checks import counted
+from pymoo_bn.support.warn import warn
 
 _SAMPLED_CELLS = 20_000
 _MOST_TITLE_ROWS = 50
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.I)
 _RAGGED_ADVICE = " Quote values that hold the separator, or remove the line."
 
 
@@ -40,7 +43,8 @@ def tabulate(records: Iterator[Record], options: ReadOptions, notes: list[str]) 
         names = ["", *names]
     notes.append(f"header in line {first.line}" if has_header else "no header")
     data_line = first.line + has_header
-    if has_header and _is_second_heading(body):
+    is_dashes = bool(body) and not "".join(body[0].cells).strip("-–—")
+    if has_header and (is_dashes or _is_second_heading(body)):
         notes.append(f"line {body[0].line} skipped as units")
         data_line = body[0].line + 1
     # Among rows to predict, one of bare separators is a row too, and gets its answer.
@@ -53,6 +57,7 @@ def tabulate(records: Iterator[Record], options: ReadOptions, notes: list[str]) 
     )
     if has_header:
         rest = _without_repeated_header(rest, first, notes)
+    rest = _without_totals(rest)
     least = min(len(names), max(map(_extent, [Record(first.line, names), *head[start:]])))
     grid = Grid(_of_width(rest, len(names), least), len(names))
     # Without a header, an empty column inside the table keeps the others in their places.
@@ -197,6 +202,25 @@ def _without_repeated_header(
             yield record
     if n_repeats:
         notes.append(f"{counted(n_repeats, 'repeated header')} skipped")
+
+
+def _without_totals(records: Iterator[Record]) -> Iterator[Record]:
+    """A last row that says "Total", and otherwise has only numbers and blanks."""
+    last = next(records, None)
+    for record in records:
+        yield last  # type: ignore[misc]
+        last = record
+    if last is not None:
+        words = [cell for cell in map(tidy, last.cells) if _is_word(cell)]
+        if (
+            len(words) == 1
+            and _TOTAL.fullmatch(words[0])
+            and _extent(last) > 1
+            and "" in last.cells
+        ):
+            warn(f"Skipped line {last.line} as a row of totals.")
+        else:
+            yield last
 
 
 def _of_width(records: Iterator[Record], width: int, least: int) -> Iterator[Record]:

@@ -44,6 +44,8 @@ FORMS = {
     "CR": CSV.replace("\n", "\r"),
     "blank rows": CSV.replace("no\n", "no\n\n,,,\n"),
     "title": "Cars of the year\n\n" + CSV,
+    "no units": CSV.replace("\n", "\n-,,-,\n", 1),
+    "Markdown fence": f"```csv\n{CSV}```\n",
     "stray spaces": CSV.replace(",", " , "),
     "quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CSV),
     "NA": CSV.replace("?", "NA"),
@@ -88,6 +90,12 @@ def test_a_code_page_is_a_guess_that_can_be_overridden(read):
     with pytest.warns(DataWarning, match="cp1252.*rosé"):
         assert rows_of(read(CSV.encode("cp1252"))) == ROWS
     assert read(CSV.replace("é", "ř").encode("cp1250"), encoding="cp1250")["colour"][0] == "rosř"
+
+
+def test_a_row_of_totals_is_no_case(read):
+    with pytest.warns(DataWarning, match="line 6 as a row of totals"):
+        assert rows_of(read(CSV + "25.25,Total,10,\n")) == ROWS
+    assert len(read(CSV + "25.25,Total,3,no\n")) == 5
 
 
 def test_every_guess_can_be_overridden(read):
