@@ -15,7 +15,7 @@ from pymoo_bn.data.columns import NAME_BY_POSITION, Columns, declared_kinds, fin
 from pymoo_bn.data.kinds import looks_like_codes
 from pymoo_bn.data.labels import as_label, as_numbers, holds_numbers
 from pymoo_bn.data.weights import ClassWeight
-from pymoo_bn.errors import DataError
+from pymoo_bn.errors import DataError, SettingError
 from pymoo_bn.learning.fit import fit_network
 from pymoo_bn.learning.registry import DEFAULT_PARAMETERS, DEFAULT_STRUCTURE
 from pymoo_bn.learning.scores import class_probabilities
@@ -94,6 +94,14 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
             codes = [n for n, c in frame.items() if holds_numbers(c) and _are_codes(c)]
             kinds = dict.fromkeys(codes, "categorical") | kinds
         settings = {key: getattr(self, key) for key in _PASSED_IF_SET}
+        if doubled := set(self.options or ()) & {
+            *self.get_params(deep=False),
+            "seed",
+            "sample_weight",
+        } - set(_PASSED_IF_SET):
+            raise SettingError(
+                f"{min(doubled)!r} does not go in options: it has an argument of its own."
+            )
         self.network_ = fit_network(
             pd.concat([frame, pd.Series(labels, frame.index, name=target)], axis=1),
             target,

@@ -35,6 +35,11 @@ def show_results(folder: str, output: str | None, with_report: bool) -> None:
         for method, values in means.set_index("method").iterrows()
     ]
     print(f"\n{text_table([[name.replace('_', ' ') for name in means], *rows])}\n", flush=True)
+    if not (costs := summary.wide("median_cost")).empty:
+        rows = [
+            [name, *(f"{value:.3g}" for value in values)] for name, *values in costs.itertuples()
+        ]
+        print(f"{text_table([['median value', *costs], *rows])}\n", flush=True)
     for *names, error, count in summary.failures.head(_MOST_FAILURES_SHOWN).itertuples(index=False):
         where = ", ".join(filter(None, names))
         print(printable(f"failed: {where} ({counted(count, 'run')}): {error}"), file=sys.stderr)

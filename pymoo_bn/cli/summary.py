@@ -75,7 +75,7 @@ def network_lines(network: BayesianNetwork) -> list[Line]:
     return [
         ("Structure", f"{training.structure}: {size}"),
         ("Parameters", f"{training.parameters}{effort}"),
-        ("CLL", f"{training.cll:.2f} (generative: {training.generative_cll:.2f})"),
+        ("CLL", f"{_nats(training.cll)} (generative: {training.generative_cll:.2f})"),
         ("Gap closed", _gap_closed(training)),
         ("Evaluations", f"{training.evaluations:,}" if training.evaluations else ""),
         ("Time", f"{training.seconds:.2f} s"),
@@ -88,7 +88,11 @@ def _gap_closed(training: Training) -> str:
         return ""
     goal = "optimum" if optimum.is_attainable else "upper bound"
     doubt = "" if optimum.converged else " or a little more"
-    return f"{share:.1%} of the way from the generative CLL to the {goal}, {optimum.cll:.2f}{doubt}"
+    return f"{share:.1%} of the way from generative to the {goal}, {_nats(optimum.cll)}{doubt}"
+
+
+def _nats(cll: float) -> str:
+    return f"{round(cll, 2) + 0.0:.2f}"  # the sum turns -0.0 into 0.0
 
 
 def names(found: Collection[str]) -> str:

@@ -16,7 +16,7 @@ from pymoo_bn.data.columns import (
     find_columns,
 )
 from pymoo_bn.data.discretize import DEFAULT_BINS, DISCRETIZERS, find_cuts
-from pymoo_bn.data.kinds import kind_of, require_class_labels
+from pymoo_bn.data.kinds import holds_dates, kind_of, require_class_labels
 from pymoo_bn.data.labels import as_numbers, factorize, used_labels
 from pymoo_bn.data.table import MAX_COLUMNS, EncodedTable
 from pymoo_bn.data.variable import GAP, MAX_STATES, Variable
@@ -97,7 +97,9 @@ def encode_table(
         else:
             left_out[name] = "empty" if is_gap.all() else "constant"
     codes = np.stack(list(encoded.values()))
-    return EncodedTable(tuple(encoded), target, codes, weights, numbers, left_out, by_class)
+    return EncodedTable(
+        tuple(encoded), target, codes, weights, numbers, left_out, by_class, discretizer != "mdl"
+    )
 
 
 def settle_columns(
@@ -146,6 +148,8 @@ def _with_guesses(columns: dict[str, pd.Series], chosen: dict[str, str]) -> dict
         warn(
             f"Left out as an identifier or free text: {listed(identifiers)}. Declare a column "
             "categorical or numeric to keep it."
+            + " Turn a date into a number first, such as a year or an age."
+            * any(holds_dates(columns[name]) for name in identifiers)
         )
     return kinds
 

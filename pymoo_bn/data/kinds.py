@@ -37,6 +37,11 @@ def kind_of(column: pd.Series) -> str:
     return "identifier" if is_identifier else "categorical"
 
 
+def holds_dates(column: pd.Series) -> bool:
+    first = column.dropna().head(1).tolist()
+    return bool(first and re.match(r"\d{1,4}([-/.])\d\d?\1\d{1,4}", str(first[0])))
+
+
 def looks_like_codes(numbers: Floats) -> bool:
     values = pd.unique(numbers[~np.isnan(numbers)])
     return len(values) <= MOST_CODES and are_whole(values)

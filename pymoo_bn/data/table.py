@@ -26,6 +26,8 @@ class EncodedTable:
     """Why each other column is not a variable."""
     class_factors: Floats
     """The class weights, which ``weights`` already include."""
+    has_chosen_bins: bool
+    """Whether the user asked for another discretizer than the default."""
 
     @property
     def names(self) -> list[str]:

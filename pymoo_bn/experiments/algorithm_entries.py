@@ -109,6 +109,8 @@ def _try_settings(spec: AlgorithmSpec) -> None:
             raise
         except Exception as error:  # another library's constructor can raise anything
             raise SettingError(f"{spec.use} cannot be built: {error}") from None
+        if spec.kind == "classifier" and not hasattr(instance, "predict_proba"):
+            raise SettingError(f"With these settings, {spec.use} has no predict_proba.")
         if spec.kind == "algorithm":
             if not isinstance(instance, Algorithm):
                 raise SettingError(

@@ -1,5 +1,8 @@
 """Classes that a suite names by import path. Naming one runs its module."""
 
+import ast
+import builtins
+import contextlib
 import functools
 import hashlib
 import importlib
@@ -17,22 +20,23 @@ class Code(NamedTuple):
 
     module: str
     attribute: str
-    source: bytes | None = None
+    sources: tuple[tuple[str, bytes], ...] = ()
+    """The files beside it that the module imports, and then its own."""
 
     @classmethod
     def find(cls, path: str, folder: Path) -> "Code":
         """From ``package.module:Name``, ``package.module.Name`` or ``file.py:Name``."""
         module, _, attribute = path.rpartition(":" if ":" in path else ".")
         file = folder / (module if module.endswith(".py") else f"{module}.py")
-        return cls(module, attribute, read_bytes(file) if file.is_file() else None)
+        return cls(module, attribute, tuple(_with_imports(file, {}).items()))
 
     @property
     def checksum(self) -> str:
-        return hashlib.sha256(self.source).hexdigest() if self.source else ""
+        return hashlib.sha256(repr(self.sources).encode()).hexdigest() if self.sources else ""
 
     def load(self) -> Any:
         try:
-            module = _executed(self) if self.source else importlib.import_module(self.module)
+            module = _executed(self) if self.sources else importlib.import_module(self.module)
             return getattr(module, self.attribute)
         except Exception as error:  # the user's module can raise anything
             raise SettingError(
@@ -44,9 +48,29 @@ def is_import_path(name: str) -> bool:
     return ":" in name or "." in name
 
 
+def _with_imports(file: Path, found: dict[str, bytes]) -> dict[str, bytes]:
+    if file.stem not in found and file.is_file():
+        found[file.stem] = source = read_bytes(file)
+        with contextlib.suppress(SyntaxError, ValueError):  # running it will say so
+            for node in ast.walk(ast.parse(source)):
+                names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+                for name in [node.module] if isinstance(node, ast.ImportFrom) else names:
+                    _with_imports(file.with_name(f"{name}.py"), found)
+        found[file.stem] = found.pop(file.stem)  # after what it imports
+    return found
+
+
 @functools.lru_cache(maxsize=64)
 def _executed(code: Code) -> types.ModuleType:
-    module = types.ModuleType(f"pymoo_bn_suite_{code.checksum[:16]}")
-    sys.modules[module.__name__] = module  # copying and dataclasses look a class's module up
-    exec(compile(code.source or b"", code.module, "exec"), vars(module))
+    """The files see one another, and stay out of the way of modules with their names."""
+    modules: dict[str, types.ModuleType] = {}
+
+    def importing(name: str, *arguments: Any, **options: Any) -> types.ModuleType:
+        return modules.get(name) or builtins.__import__(name, *arguments, **options)
+
+    for name, source in code.sources:
+        module = modules[name] = types.ModuleType(f"pymoo_bn_suite_{code.checksum[:16]}_{name}")
+        sys.modules[module.__name__] = module  # copying and dataclasses look a class's module up
+        vars(module)["__builtins__"] = vars(builtins) | {"__import__": importing}
+        exec(compile(source, f"{name}.py", "exec"), vars(module))
     return module

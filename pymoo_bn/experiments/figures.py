@@ -156,7 +156,15 @@ def _scale_values(axes: Axes, which: str, values: np.ndarray, column: str) -> No
     axis, values = getattr(axes, f"{which}axis"), values[np.isfinite(values)]
     if "cost" in column and len(values) and values.min() >= 0 and values.max() > 100 * values.min():
         least = max(values[values > 0].min(), values.max() * 1e-100)
-        getattr(axes, f"set_{which}scale")("symlog", linthresh=least, linscale=2)
+        if values.min() >= least:
+            getattr(axes, f"set_{which}scale")("log")
+        else:  # 0 gets a place of its own, a sixth of the axis below the rest
+            gap = max(math.log10(values.max() / least) / 5, 1)
+            getattr(axes, f"set_{which}scale")("symlog", linthresh=least, linscale=gap)
+            getattr(axes, f"set_{which}lim")(-least / 4, values.max() * 10 ** (gap / 4))
+            decades = np.linspace(math.ceil(math.log10(least)), math.log10(values.max()), 3)
+            axis.set_ticks([0, *10.0 ** np.unique(np.floor(decades))])
+            return
         axis.get_major_locator().set_params(numticks=4)
         return
     axis.set_major_locator(MaxNLocator(4 if which == "y" else 3))

@@ -17,6 +17,7 @@ from pymoo_bn.data.encoding import DATA_SETTINGS, encode_table, settle_columns
 from pymoo_bn.data.labels import as_numbers, used_labels
 from pymoo_bn.data.reading.options import ReadOptions
 from pymoo_bn.data.reading.table_file import open_table
+from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import BNError, SettingError, SuiteError
 from pymoo_bn.experiments.code import Code, is_import_path
@@ -24,6 +25,8 @@ from pymoo_bn.experiments.schema import DataEntry, FunctionEntry, StructureEntry
 from pymoo_bn.experiments.specs import ProblemSpec, StructureSpec
 from pymoo_bn.experiments.yaml_file import Located
 from pymoo_bn.learning.steps import structure_step
+from pymoo_bn.network.binding import bind
+from pymoo_bn.network.constraints import constrain
 from pymoo_bn.support.checks import known_arguments, nearest
 
 _READING = ("target", "header", "skip_rows", "separator", "decimal", "encoding", "missing", "sheet")
@@ -119,16 +122,29 @@ def _table(source: Located, head: DataEntry, entry: Located) -> ProblemSpec:
     asked = {key: given[key] for key in DATA_SETTINGS if key in given}
     frame, target, settings = settle_columns(frame, target, asked)
     frame = frame.drop(columns=settings.pop("ignore")).reset_index(drop=True)
-    encode_table(frame, target, **settings)  # so that bad settings show now
-    has_own = "structures" in head.model_fields_set
+    encoded = encode_table(frame, target, **settings)
+    structures: tuple[StructureSpec, ...] = (StructureSpec("tan", "tan", {}),)
+    if "structures" in head.model_fields_set:
+        structures = structures_from(entry.at("structures"))
+        for place, structure in zip(entry.at("structures").items(), structures, strict=True):
+            with blaming(place):
+                _check_arcs(structure, encoded)
     return ProblemSpec(
         head.name or name,
         {"target": target, **settings},
         _checksum(frame, settings["numeric"]),
         pickle.dumps(frame),
         len(frame),
-        structures_from(entry.at("structures")) if has_own else (StructureSpec("tan", "tan", {}),),
+        structures,
     )
+
+
+def _check_arcs(structure: StructureSpec, table: EncodedTable) -> None:
+    if not isinstance(structure.use, str):
+        bind(table, structure.use)
+    elif structure.settings:
+        bounds = {"required": (), "forbidden": (), "max_parents": 2, "max_cells": 1}
+        constrain(table, *(structure.settings.get(key, usual) for key, usual in bounds.items()))
 
 
 def _checksum(frame: pd.DataFrame, numeric: list[str]) -> str:

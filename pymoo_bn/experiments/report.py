@@ -1,5 +1,6 @@
 """From stored results to figures, tables and statistics."""
 
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -87,7 +88,7 @@ def _training(page: Page, summary: Summary) -> None:
     _wide_table(page, summary, "best_cll", "Best CLL", "{:.2f}")
     _wide_table(page, summary, "median_cll", "Median CLL", "{:.2f}")
     _compare(page, summary, "median_cll", "figure2-cll-ranks", "Figure 2. Ranks of the median CLL.")
-    _convergence(page, rows, "cll", "Median of the best CLL (nats)")
+    _convergence(page, rows, "cll", "Median of the best CLL, less any penalty (nats)")
     closed = rows.dropna(subset="gap_closed")
     if len(closed):
         page.heading("Distance from the optimum")
@@ -184,7 +185,10 @@ def _wide_table(page: Page, summary: Summary, column: str, caption: str, form: s
 def _compare(page: Page, summary: Summary, column: str, name: str, caption: str) -> None:
     series, scores = summary.series, summary.wide(column)
     unfinished = series.loc[series["finished"] < series["planned"], "problem"]
-    complete = scores.drop(index=unfinished, errors="ignore").dropna()
+    finished = scores.drop(index=unfinished, errors="ignore")
+    # Where problems differ in their methods, the set of methods that most of them have.
+    held = Counter(tuple(row.dropna().index) for _, row in finished.iterrows())
+    complete = finished[list(max(held, key=held.__getitem__, default=scores.columns))].dropna()
     # Next to 0, rounding errors of CLL would pass for differences.
     complete = -complete if "cost" in column else complete.round(_TIED_DECIMALS)
     n, k = complete.shape
@@ -203,7 +207,7 @@ def _compare(page: Page, summary: Summary, column: str, name: str, caption: str)
         figures.critical_difference(test),
         f"{caption} Friedman's test over {n} problems gives χ² = {test.chi_squared:.2f}, F = "
         f"{test.f:.2f} and p = {test.p:.2g}; at α = {ALPHA}, {verdict}."
-        + f" Left out as unfinished: {listed(left_out)}."
+        + f" Left out, as unfinished or with other methods: {listed(left_out)}."
         * bool(len(left_out)),
     )
     stem = column.replace("_", "-")

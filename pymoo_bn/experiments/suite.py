@@ -45,6 +45,8 @@ def load_suite(path: FilePath) -> Suite:
     for entry, problem in problems:
         if next(suite.series(problem), None) is None:
             raise entry.error("A test function needs a pymoo algorithm's class, such as LSHADE.")
+        if problem.function and not suite.protocol.runs:
+            raise entry.error("A test function cannot be cross-validated, so runs must not be 0.")
         folds = suite.protocol.cross_validation and suite.protocol.cross_validation.folds
         if folds and not problem.function and folds > problem.n_rows:
             raise entry.error(f"{problem.name!r} has {problem.n_rows} rows, for {folds:,} folds.")

@@ -48,9 +48,12 @@ class Summary:
         return int((self.series["planned"] - self.series["finished"]).sum())
 
     def overview(self) -> pd.DataFrame:
-        """Each method's means over the problems."""
-        methods = self.series.groupby("method", sort=False)
-        return methods[_OVERVIEW].mean().dropna(axis=1, how="all").reset_index()
+        """Each method's means over the problems; none where it lacks a value that others have."""
+        done = self.series[self.series["finished"] > 0]
+        values, methods = done[_OVERVIEW], done["method"]
+        is_lacking = values.isna() & values.notna().groupby(done["problem"]).transform("any")
+        means = values.groupby(methods, sort=False).mean().mask(is_lacking.groupby(methods).any())
+        return means.dropna(axis=1, how="all").reset_index()
 
     def wide(self, column: str) -> pd.DataFrame:
         """A row per problem and a column per method, for those that have such values."""

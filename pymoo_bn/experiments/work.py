@@ -140,7 +140,7 @@ def _train(job: Job, rows: _Rows) -> Outcome:
         outcome: Outcome = {"objective": -model.training_cll, "seconds": model.seconds}
         return outcome | _held_out(job, rows, lambda data: model.probabilities(data, rows.classes))
 
-    settings = dict(algorithm.settings)
+    settings = series.structure.settings | algorithm.settings
     if algorithm.budget:
         n_cells = bind(rows.encoded, job.structure)[1].n_cells
         settings["budget"] = evaluations(algorithm, rows.encoded.n_columns, n_cells)

@@ -9,10 +9,12 @@ from typing import Any
 from pymoo.core.algorithm import Algorithm
 from pymoo.core.sampling import Sampling
 from pymoo.core.termination import NoTermination
-from pymoo.termination.default import DefaultTermination
+from pymoo.termination.default import DefaultSingleObjectiveTermination, DefaultTermination
 
+from pymoo_bn.algorithms.bridge import ArrayAlgorithm
 from pymoo_bn.algorithms.classic import ClassicDE
 from pymoo_bn.algorithms.jade import JADE
+from pymoo_bn.algorithms.limits import Limits
 from pymoo_bn.algorithms.lshade import LSHADE
 from pymoo_bn.algorithms.memetic import MemeticLSHADE
 from pymoo_bn.algorithms.tracing import run_traced
@@ -86,14 +88,23 @@ def evolve(
     algorithm, termination = copy.deepcopy(algorithm), algorithm.termination
     if budget is not None:
         termination = ("n_eval", whole_number("budget", budget, 1))
-    elif termination is None or isinstance(termination, DefaultTermination | NoTermination):
+    elif not _has_own_termination(algorithm):
         termination = ("n_eval", problem.suggested_budget)
     if problem.init != "uniform" or problem.encoding != "probability":
         _start_as_suggested(algorithm, problem)
     with progress_bar("parameters", 1.0, task.progress) as bar:
         run = run_traced(problem, algorithm, termination, task.pymoo_seed, bar)
     trace = tuple((spent, -cost) for spent, cost in run.trace)
-    return Learned(layout, problem.network(run.x).cells, run.evaluations, trace)
+    outcome = f"penalty {problem.penalty:g}" if problem.penalty else ""
+    return Learned(layout, problem.network(run.x).cells, run.evaluations, trace, outcome)
+
+
+def _has_own_termination(algorithm: Algorithm) -> bool:
+    """pymoo's classes come with a default, which stalls far from the optimum here."""
+    termination = algorithm.termination
+    if isinstance(termination, DefaultTermination) and not isinstance(algorithm, ArrayAlgorithm):
+        return Limits.of(termination) != Limits.of(DefaultSingleObjectiveTermination())
+    return termination is not None and not isinstance(termination, NoTermination)
 
 
 def _start_as_suggested(algorithm: Algorithm, problem: BNCLLProblem) -> None:

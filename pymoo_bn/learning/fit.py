@@ -15,7 +15,7 @@ from pymoo_bn.learning.registry import (
     DEFAULT_STRUCTURE,
     STRUCTURE_LEARNERS,
 )
-from pymoo_bn.learning.steps import GIVEN_ARCS, Step, parameter_step, structure_step
+from pymoo_bn.learning.steps import Step, parameter_step, structure_step
 from pymoo_bn.learning.task import Learned, Task
 from pymoo_bn.network.binding import StructureLike, bind
 from pymoo_bn.network.inference import training_cll
@@ -84,7 +84,7 @@ def train(
 ) -> BayesianNetwork:
     started = time.perf_counter()
     table, layout = bind(task.table, structure.run(settings, task))
-    task = replace(task, table=table, arcs_are_given=structure.name == GIVEN_ARCS)
+    task = replace(task, table=table, uncut_arcs=structure.uncut_arcs(table, settings))
     learned: Learned = parameters.run(settings, task, layout)
     seconds = time.perf_counter() - started
     final = table if learned.table is None else learned.table

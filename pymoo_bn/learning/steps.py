@@ -2,11 +2,13 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pymoo_bn.algorithms.catalog import SINGLE_OBJECTIVE, algorithm_named, arguments_of
-from pymoo_bn.errors import SettingError
+from pymoo_bn.data.encoding import NO_CUT
+from pymoo_bn.data.table import EncodedTable
+from pymoo_bn.errors import BNError, SettingError
 from pymoo_bn.learning.registry import (
     PARAMETER_LEARNERS,
     RUN_SETTINGS,
@@ -16,9 +18,9 @@ from pymoo_bn.learning.registry import (
 from pymoo_bn.learning.task import Learned, Task
 from pymoo_bn.network.binding import StructureLike
 from pymoo_bn.network.layout import Layout
+from pymoo_bn.network.model import BayesianNetwork
+from pymoo_bn.network.structure import Edge, Structure, as_edges
 from pymoo_bn.support.checks import one_of
-
-GIVEN_ARCS = "given arcs"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Step:
     name: str
     function: Callable[..., Any]
     settings: Sequence[str] = ()
+    given_arcs: Sequence[Edge] | None = None
 
     def run(self, settings: dict[str, Any], *arguments: Any) -> Any:
         """Call it with those of ``settings`` that are its own."""
@@ -36,12 +39,31 @@ class Step:
 
     def settled_on(self, structure: StructureLike) -> "Step":
         """This structure learner, with its answer known."""
-        return Step(self.name, lambda task: structure)
+        return replace(self, function=lambda task, **settings: structure)
+
+    def uncut_arcs(self, table: EncodedTable, settings: dict[str, Any]) -> tuple[Edge, ...]:
+        """Those that the user gave or required, and in a learned structure the class's."""
+        uncut = [name for name, why in table.left_out.items() if why == NO_CUT]
+        arcs = self.given_arcs
+        if arcs is None:
+            required, forbidden = (
+                as_edges(settings.get(key, ()) if key in self.settings else ())
+                for key in ("required", "forbidden")
+            )
+            arcs = required + [
+                arc for name in uncut if (arc := (table.target, name)) not in forbidden
+            ]
+        usable = {*table.names, *uncut}
+        return tuple(
+            arc for arc in arcs if usable.issuperset(arc) and not set(arc).isdisjoint(uncut)
+        )
 
 
 def structure_step(structure: StructureLike) -> Step:
     if not isinstance(structure, str):
-        return Step(GIVEN_ARCS, lambda task: structure)
+        whole = structure if isinstance(structure, Structure | BayesianNetwork) else None
+        arcs = whole.edges if whole else as_edges(structure)
+        return Step("given arcs", lambda task: whole or arcs, given_arcs=arcs)
     function = STRUCTURE_LEARNERS[one_of("structure learner", structure, STRUCTURE_LEARNERS)].load()
     return Step(structure, function, settings_of(function))
 
@@ -72,6 +94,12 @@ def algorithm_step(name: str, build: Callable[..., Any]) -> Step:
 
     def learn(task: Task, layout: Layout, **settings: Any) -> Learned:
         run = {key: settings.pop(key) for key in RUN_SETTINGS if key in settings}
-        return evolve(build(**settings), task, layout, **run)
+        try:
+            return evolve(build(**settings), task, layout, **run)
+        except Exception as error:
+            if isinstance(error, BNError) or not settings:
+                raise
+            # pymoo checks no setting, and fails somewhere inside.
+            raise SettingError(f"{name} failed with the settings {settings}: {error!r}") from error
 
     return Step(name, learn, [*arguments_of(build), *RUN_SETTINGS])

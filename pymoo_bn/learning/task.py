@@ -7,6 +7,7 @@ import numpy as np
 
 from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.network.layout import Layout
+from pymoo_bn.network.structure import Edge
 from pymoo_bn.network.training import Optimum
 from pymoo_bn.support.arrays import Floats
 
@@ -19,8 +20,8 @@ class Task:
     table: EncodedTable
     seed: int
     progress: bool = False
-    arcs_are_given: bool = False
-    """Whether the user chose the arcs, so that a parameter learner may add no column."""
+    uncut_arcs: tuple[Edge, ...] = ()
+    """The arcs of numeric columns that got no cut, for a learner that brings its own bins."""
 
     @property
     def pymoo_seed(self) -> int:

@@ -39,7 +39,7 @@ class Training:
     """What the learner says of its result, such as "global optimum, converged"."""
     optimum: Optimum | None = None
     trace: tuple[tuple[int, float], ...] = field(default=(), repr=False)
-    """Evaluations spent and the best CLL, at each generation that improved it and at the end."""
+    """Evaluations spent and the best CLL less any penalty, at each improvement and at the end."""
 
     @property
     def gap_closed(self) -> float | None:

@@ -52,7 +52,8 @@ def _label(explanation: Explanation, name: str, row: int) -> str:
         return f"{plain(node)}: {'unknown' if pd.isna(state) else plain(state)}"
 
     if name == UNKNOWN_CELLS and name not in explanation.parents:
-        return "tables with unknown cells"
+        unknown = explanation.states.columns[explanation.states.iloc[row].isna()]
+        return f"tables with unknown cells\nin {plain(', '.join(unknown))}"
     own = fact(name) if name in explanation.states else "prior"
     parents = explanation.parents[name]
     given = "; ".join(map(fact, parents[:3])) + "; …" * (len(parents) > 3)

@@ -48,7 +48,7 @@ def index_rows(layout: Layout, table: EncodedTable) -> RowIndex:
         if table.codes[member].min() < 0:
             raise SettingError(
                 f"Column {table.names[member]!r} has gaps, and only the counting learners can "
-                "skip them. Set gaps to 'state'."
+                "skip them. Set gaps to 'state', or parameters to 'bayes', 'mle', 'awnb' or 'dfe'."
             )
     kept, weights = table.distinct_rows(blanket)
     order = np.lexsort((weights, table.codes[target, kept]))

@@ -233,3 +233,19 @@ def test_foreign_damaged_and_newer_stores_are_refused(write, tmp_path):
     path.write_text("no database" * 100)
     with pytest.raises(BNError, match="cannot be used"):
         load_results(tmp_path)
+
+
+def test_an_edit_to_a_file_that_the_users_class_imports_is_noticed(write, tmp_path):
+    write(
+        "from pymoo_bn import ClassicDE\nfrom knobs import F\nown = lambda: ClassicDE(F=F)",
+        "mine.py",
+    )
+    suite, costs = (
+        write("problems: {function: sphere}\nalgorithms: {use: 'mine:own', budget: 200}"),
+        [],
+    )
+    for F in (0.5, 0.9):
+        write(f"F = {F}", "knobs.py")
+        assert run_suite(suite, tmp_path).made == 1
+        costs.append(load_results(tmp_path)["cost"].item())
+    assert costs[0] != costs[1] and "knobs" not in sys.modules

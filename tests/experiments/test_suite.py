@@ -71,6 +71,8 @@ def test_every_suite_in_the_repository_loads(path):
         ("heart", "hart", "line 2: 'hart' is neither.*Did you mean 'heart'"),
         ("[nb", "[nbb", "line 3: Unknown structure learner 'nbb'. Did you mean 'nb'"),
         ("max_parents", "parents", "line 3: .*no setting 'parents'. Did you mean 'max_parents'"),
+        ("max_parents: 1", "required: [[A00, A1]]", "line 3: .*Did you mean 'A0'"),
+        ("- bayes", "- sklearn.svm.LinearSVC", "line 5: .*predict_proba"),
         ("use: jade", "use: jad", "line 6: Unknown parameter learner 'jad'. Did you mean 'jade'"),
         ("c: 1e-2", "popsize: 50", "line 7: .*Did you mean 'pop_size'"),
         ("c: 1e-2", "c: 0,5", "line 6: c must be a number"),

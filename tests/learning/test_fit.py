@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from pymoo.algorithms.soo.nonconvex.cmaes import CMAES
 from pymoo.algorithms.soo.nonconvex.ga import GA
+from pymoo.termination.default import DefaultSingleObjectiveTermination
 from scipy.stats import mannwhitneyu
 
 from pymoo_bn import BNError, ClassicDE, builtin_de, fit_network, load_dataset
@@ -72,9 +73,18 @@ def test_a_drawn_seed_is_recorded():
         ({"parameters": GA}, "algorithm object"),
         ({"parameters": "bayes", "budget": 5}, "tan with bayes has no setting 'budget'"),
         ({"parameters": "bayes", "alpha": -1}, "alpha must"),
+        ({"parameters": "GA", "pop_size": "many"}, "GA failed with the settings"),
         ({"seed": -1}, "seed must"),
     ],
 )
 def test_mistakes_are_named(settings, message):
     with pytest.raises(BNError, match=message):
         fit_network(load_dataset("corral"), **settings)
+
+
+@pytest.mark.parametrize("kind", [GA, ClassicDE])
+def test_an_algorithms_own_termination_counts_but_not_pymoos_default(kind):
+    data, limited = load_dataset("corral").iloc[:, -2:], kind(pop_size=50)
+    limited.termination = DefaultSingleObjectiveTermination(n_max_evals=300)
+    assert fit_network(data, parameters=limited, seed=1).training.evaluations == 300
+    assert fit_network(data, parameters=kind(pop_size=50), seed=1).training.evaluations == 4000

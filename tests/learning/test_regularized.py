@@ -68,14 +68,20 @@ def test_fine_bins_follow_a_smooth_effect_that_mdl_does_not_cut():
     assert len(fit_network(data[:300], parameters="bayes").left_out) > 15
     network = fit_network(data[:300], seed=1)
     assert not network.left_out and (network.predict(data[300:]) == data["y"][300:]).mean() > 0.82
-    assert fit_network(data[:300], structure=[("y", "0")], seed=1).edges in ([], [("y", "0")])
+    assert fit_network(data[:300], structure=[("y", "0")], seed=1).edges == [("y", "0")]
 
 
-def test_the_joint_model_is_sound():
-    data = load_dataset("chess")
+def test_the_joint_model_has_the_datas_frequencies_and_copes_with_gaps():
+    data = load_dataset("vote").dropna()
     ours, counted = (fit_network(data, parameters=p, seed=1) for p in ("regularized", "bayes"))
-    assert ours.log_likelihood(data) > 1.02 * counted.log_likelihood(data)
-    holed = data.iloc[:, :-1].mask(np.random.default_rng(0).random((len(data), 36)) < 0.3)
+    for pair in [list(edge) for edge in ours.edges if edge[0] != "class"][:5]:
+        shares = data[pair].value_counts(normalize=True)
+        for (first, second), share in shares.items():
+            rows = pd.DataFrame({pair[0]: first, pair[1]: second, "class": ours.classes})
+            with pytest.warns(DataWarning):
+                found = sum(np.exp(ours.log_likelihood(rows.iloc[[row]])) for row in (0, 1))
+            assert found == pytest.approx(share, abs=0.005)
+    holed = data.iloc[:, :-1].mask(np.random.default_rng(0).random((len(data), 16)) < 0.3)
     with pytest.warns(DataWarning):
         right = [(network.predict(holed) == data["class"]).mean() for network in (ours, counted)]
     assert right[0] > right[1] - 0.01
@@ -125,3 +131,34 @@ def test_on_noise_probabilities_stay_near_the_prior(seed):
     data["class"] = rng.random(1000) < 0.3
     found = fit_network(data[:500], seed=1).predict_proba(data[500:])[True]
     assert np.abs(found - data["class"][:500].mean()).mean() < 0.06
+
+
+@pytest.mark.parametrize("weight", [2, 50])
+def test_copies_of_a_row_do_not_pass_for_evidence_against_the_penalty(weight):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(600, 8))).assign(y=rng.random(600) < 0.5)
+    network = fit_network(data[:300], seed=1, sample_weight=np.full(300, weight))
+    assert network.cll(data[300:]) / 300 > -0.73
+
+
+def test_a_table_of_few_possible_rows_is_learned_in_full():
+    data = pd.DataFrame({"x": [f"v{row % 40}" for row in range(2000)], "y": list("abcd") * 500})
+    assert fit_network(data, seed=1).cll(data) / 2000 > -0.02
+
+
+def test_arcs_of_columns_without_a_cut_are_honoured():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 3)), columns=list("abc"))
+    data["y"] = data["a"] * data["b"] > 0
+    arcs = [("y", "a"), ("y", "b"), ("a", "b")]
+    given = fit_network(data[:300], structure=arcs, seed=1)
+    assert (
+        set(given.edges) == set(arcs)
+        and (given.predict(data[300:]) == data["y"][300:]).mean() > 0.9
+    )
+    searched = fit_network(data, structure="kdb", required=arcs[2:], forbidden=[("y", "c")], seed=1)
+    assert set(searched.edges) == set(arcs)
+
+
+def test_bins_that_the_user_chose_stay():
+    network = fit_network(load_dataset("heart"), discretizer="quantile", bins=3, seed=1)
+    assert network.variable("age").size == 3

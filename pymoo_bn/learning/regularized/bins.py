@@ -1,32 +1,32 @@
 """Finer bins for numeric columns than those that the structure was learned on."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from pymoo_bn.data.discretize import find_cuts
-from pymoo_bn.data.encoding import NO_CUT
 from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.data.variable import CODE_TYPE, MAX_STATES, Variable
 from pymoo_bn.network.layout import Layout
-from pymoo_bn.network.structure import Structure
+from pymoo_bn.network.structure import Edge, Structure
 
 _MOST_CONFIGURATIONS = 1_200  # of one table's attributes
 _MOST_CONFIGURATIONS_IN_ALL = 100_000
 
 
 def refined(
-    table: EncodedTable, structure: Structure, resolution: int, add_uncut: bool
+    table: EncodedTable, structure: Structure, resolution: int, uncut_arcs: Sequence[Edge]
 ) -> tuple[EncodedTable, Layout]:
     """Add up to ``resolution`` quantile bins to each numeric column, fewer where tables are large.
 
-    With ``add_uncut``, a column that got no cut joins the network as a child of the class.
+    Columns that got no cut join the network by ``uncut_arcs``.
     """
     variables = {variable.name: variable for variable in table.variables}
-    uncut = [name for name, why in table.left_out.items() if why == NO_CUT and add_uncut]
-    variables |= {name: Variable(name, cuts=()) for name in uncut}
-    structure = Structure([*structure.edges, *((table.target, name) for name in uncut)], variables)
+    for name in (name for arc in uncut_arcs for name in arc):
+        variables.setdefault(name, Variable(name, cuts=()))
+    structure = Structure([*structure.edges, *uncut_arcs], variables)
     wanted = {name: resolution for name, found in variables.items() if found.cuts is not None}
     fine = variables | {
         name: _with_quantiles(variables[name], table, resolution) for name in wanted
@@ -53,7 +53,7 @@ def refined(
         )
     names = dict.fromkeys(variable.name for variable in kept)
     left_out = {name: why for name, why in table.left_out.items() if name not in names}
-    edges = [edge for edge in structure.edges if edge[1] in names]
+    edges = [edge for edge in structure.edges if edge[0] in names and edge[1] in names]
     table = replace(table, variables=tuple(kept), codes=codes, left_out=left_out)
     return table, Layout(kept, Structure(edges, names), table.target)
 

@@ -5,8 +5,9 @@ import numpy as np
 from pymoo_bn.learning.gradient import EVALUATIONS_PER_GRADIENT
 from pymoo_bn.learning.regularized.bins import refined
 from pymoo_bn.learning.regularized.design import design_for
+from pymoo_bn.learning.regularized.folds import inner_folds
 from pymoo_bn.learning.regularized.objective import FreeEffects, LogitEffects
-from pymoo_bn.learning.regularized.tuning import MOST_STEPS, TOLERANCE, tuned_deviation
+from pymoo_bn.learning.regularized.tuning import MOST_STEPS, tuned_deviation
 from pymoo_bn.learning.task import Learned, Task
 from pymoo_bn.network.decomposable import is_decomposable
 from pymoo_bn.network.layout import FLOOR, Layout
@@ -15,24 +16,31 @@ from pymoo_bn.problems.rows import index_rows
 from pymoo_bn.support.checks import real_number, whole_number
 from pymoo_bn.support.progress import progress_bar
 
+RESOLUTION = 24
+_TOLERANCE = 3e-5  # nats per row; ten times that is enough to compare penalties
+
 
 def regularized(
-    task: Task, layout: Layout, *, resolution: int = 24, penalty: float | None = None
+    task: Task, layout: Layout, *, resolution: int | None = None, penalty: float | None = None
 ) -> Learned:
     """``resolution`` is the most quantile bins a column gets. ``penalty`` skips the tuning."""
+    if resolution is None:
+        resolution = 1 if task.table.has_chosen_bins else RESOLUTION
     resolution = whole_number("resolution", resolution, 1)
     if penalty is not None:
         penalty = real_number("penalty", penalty, 1e-12, 1e12)
-    table, layout = refined(task.table, layout.structure, resolution, not task.arcs_are_given)
+    table, layout = refined(task.table, layout.structure, resolution, task.uncut_arcs)
     rows, design = index_rows(layout, table), design_for(layout, table)
-    tolerance = TOLERANCE / 10 * float(rows.weights.sum())
-    for kind in (FreeEffects, LogitEffects)[not is_decomposable(layout) :]:
+    tolerance = _TOLERANCE * float(rows.weights.sum())
+    for kind in (FreeEffects, LogitEffects) if is_decomposable(layout) else (LogitEffects,):
         model = kind(layout, table, design, rows)
         with progress_bar("penalties", MOST_STEPS + 1, task.progress) as bar:
             deviation, start = (
                 (penalty**-0.5, np.zeros(model.shape))
                 if penalty
-                else tuned_deviation(model, rows, table.class_factors, task.seed, bar)
+                else tuned_deviation(
+                    model, inner_folds(rows, table, task.seed), 10 * tolerance, bar
+                )
             )
             coefficients = model.fit(rows, deviation, start, tolerance)
         cells = model.cells(coefficients)

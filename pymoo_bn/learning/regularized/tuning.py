@@ -5,20 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from pymoo_bn.learning.regularized.folds import Folds
 from pymoo_bn.learning.regularized.objective import FreeEffects
-from pymoo_bn.problems.rows import RowIndex
 from pymoo_bn.support.arrays import Floats
 
-FOLDS = 5
-_ROWS_WORTH_ALL_FOLDS = 3_000
 _USUAL_DEVIATION, _STEP, MOST_STEPS = 0.3, 1.8, 9
 _DOUBT = 0.25
 """Nats per squared step from the usual deviation. On few rows, held-out loss alone is noise."""
-TOLERANCE = 3e-4  # nats per row
 
 
 def tuned_deviation(
-    model: FreeEffects, rows: RowIndex, class_factors: Floats, seed: int, bar: Any
+    model: FreeEffects, folds: Folds, tolerance: float, bar: Any
 ) -> tuple[float, Floats]:
     """The best deviation of a coefficient, and coefficients near those that it will give.
 
@@ -26,8 +23,7 @@ def tuned_deviation(
     starting from the one before.
     """
     fits: dict[int, list[Floats]] = {}
-    folds, losses = _folds(rows, class_factors, seed), {}
-    tolerance = TOLERANCE * float(rows.weights.sum())
+    losses = {}
 
     def loss_at(step: int, starts: list[Floats]) -> float:
         deviation = _USUAL_DEVIATION * _STEP**step
@@ -54,19 +50,3 @@ def _vertex(losses: dict[int, float], best: int) -> float:
     below, here, above = (losses.get(best + offset, math.nan) for offset in (-1, 0, 1))
     curvature = below - 2 * here + above
     return (below - above) / (2 * curvature) if curvature > 0 else 0.0
-
-
-def _folds(rows: RowIndex, class_factors: Floats, seed: int) -> list[tuple[RowIndex, RowIndex]]:
-    """Training and held-out rows. A row of weight 3 is dealt out like three rows."""
-    shuffled = np.random.default_rng(seed).permutation(len(rows.weights))
-    order = shuffled[np.argsort(rows.classes[shuffled], kind="stable")]
-    copies = np.maximum(np.round(rows.weights / class_factors[rows.classes]), 1)
-    ends = np.empty(len(copies))
-    ends[order] = np.cumsum(copies[order])
-    folds = []
-    for fold in range(np.clip(FOLDS * _ROWS_WORTH_ALL_FOLDS // len(copies), 1, FOLDS)):
-        share = ((ends + fold) // FOLDS - (ends - copies + fold) // FOLDS) / copies
-        folds.append(
-            (rows.reweighted(rows.weights * (1 - share)), rows.reweighted(rows.weights * share))
-        )
-    return folds
