@@ -22,6 +22,7 @@ from pymoo_bn.learning.registry import PARAMETER_LEARNERS, STRUCTURE_LEARNERS, s
 from tests.awkward import awkward_table
 
 FIXTURES = Path(__file__).parent / "fixtures"
+WITH_FOREIGN_ARGUMENTS = ("BNError", "DataWarning", "CPTRepair", "CPTSampling")
 WITH_MEMBERS = ("BayesianNetwork", "Structure", "StructureFront", "Explanation")
 
 
@@ -38,7 +39,7 @@ def arguments(function):
 def public_surface():
     public = {name: getattr(pymoo_bn, name) for name in pymoo_bn.__all__}
     surface = {
-        name: [] if name in ("BNError", "DataWarning") else arguments(value)
+        name: [] if name in WITH_FOREIGN_ARGUMENTS else arguments(value)
         for name, value in public.items()
     }
     for owner in WITH_MEMBERS:
