@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 from threadpoolctl import threadpool_limits
 
 from pymoo_bn.algorithms.evolution import DifferentialEvolution
@@ -89,6 +88,8 @@ def _within_bounds(
     function: Callable[[Floats], tuple[float, Floats]], x: Floats, box: Floats, most: int
 ) -> tuple[Floats, int, bool]:
     """SciPy's L-BFGS-B, whose own limit on calls is not exact."""
+    from scipy.optimize import Bounds, minimize  # slow to import, and most runs never need it
+
     best, lowest, n_calls, converged = x, np.inf, 0, False
 
     def counted(point: Floats) -> tuple[float, Floats]:

@@ -3,8 +3,6 @@
 import codecs
 import re
 
-import charset_normalizer
-
 from pymoo_bn.errors import FormatError, SettingError
 from pymoo_bn.support.warn import warn
 
@@ -77,6 +75,8 @@ def _unicode_encoding(content: bytes) -> str | None:
 
 
 def _code_page(content: bytes) -> str:
+    import charset_normalizer  # slow to import, and most files never need it
+
     first = re.search(rb"[\x80-\xff]", content)
     start = content.rfind(b"\n", 0, first.start() if first else 0) + 1
     lines = content[start : start + _SAMPLE].splitlines()
