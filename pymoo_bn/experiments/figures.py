@@ -18,6 +18,7 @@ from pymoo_bn.plots.canvas import COLOURS, new_axes, plain
 _PANELS_A_ROW = 4
 _MARKERS = "o^sDvPX*"
 _DASHES = ("-", "--", ":", "-.")
+_FIRST_STEPS = 5
 _INCHES_A_LETTER = 0.075
 
 
@@ -59,6 +60,10 @@ def convergence_panels(series: pd.DataFrame, column: str, label: str) -> Figure:
         axes.xaxis.set_major_locator(MaxNLocator(4))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         _scale_values(axes, "y", np.concatenate([trace[:, 1] for trace in rows["trace"]]), column)
+        if column == "cll":  # the first steps are so steep that they would flatten the rest
+            later = np.concatenate([trace[_FIRST_STEPS:, 1] for trace in rows["trace"]])
+            low, high = np.nanmin(later), np.nanmax(later)
+            axes.set_ylim(low - 0.05 * (high - low) - 1e-3, high + 0.05 * (high - low) + 1e-3)
     figure.supxlabel("Evaluations", size=10)
     figure.supylabel(label, size=10)
     _legend(figure, styles)
