@@ -1,9 +1,11 @@
 """``exact`` against scikit-learn's unpenalised logistic regression on the families' indicators."""
 
 import time
+import warnings
 
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder
 
@@ -22,7 +24,9 @@ def regression_cll(network, data):
     )
     X = OneHotEncoder().fit_transform(np.transpose([codes.groupby(f).ngroup() for f in families]))
     started = time.perf_counter()
-    model = LogisticRegression(C=np.inf, tol=1e-8, max_iter=5000).fit(X, truth)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        model = LogisticRegression(C=np.inf, tol=1e-8, max_iter=5000).fit(X, truth)
     seconds = time.perf_counter() - started
     return np.log(model.predict_proba(X)[np.arange(len(truth)), truth]).sum(), seconds
 

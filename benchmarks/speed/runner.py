@@ -51,11 +51,11 @@ def resume_and_report(n_runs):
 
 def main():
     timed(REAL % 1, 1)
-    (one, own), (two, _) = (timed(REAL % 20, jobs) for jobs in (1, 2))
+    (one, own), (two, own_of_two) = (timed(REAL % 30, jobs) for jobs in (1, 2))
     print_table(
-        "A suite of 180 runs",
-        ("seconds with 1 job", "beyond the runs' own", "2 jobs, times faster"),
-        [(one, f"{one / own - 1:.1%}", one / two)],
+        "A suite of 270 runs",
+        ("seconds with 1 job", "beyond the runs' own", "2 jobs, times faster", "workers busy"),
+        [(one, f"{one / own - 1:.1%}", one / two, f"{own_of_two / two / 2:.0%}")],
     )
     rows = [(f"{n:,}", *in_own_process(resume_and_report, n)) for n in (20_000, 200_000)]
     print_table("Planning, resuming and reporting", ("runs", "seconds", "peak MB"), rows)

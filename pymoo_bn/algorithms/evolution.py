@@ -27,6 +27,7 @@ SMALLEST_DEFAULT_SIZE = 20
 _MOST_GENES_BY_DEFAULT = 2**24  # 128 MiB for one array
 _WORKING_COPIES = 7  # of the population: itself, trials, and what pymoo's evaluation copies
 _GENES_PER_PASS = 2**16  # built and repaired while they are in the cache
+_GENES_PER_THREAD = 2**14  # fewer are done before a thread has woken
 _BYTES_PER_INDIVIDUAL = 1_500  # one of pymoo's objects, without its genes
 
 
@@ -127,7 +128,7 @@ class DifferentialEvolution(ArrayAlgorithm):
                 self._build(recipe, trials, start, stop)
                 repair(trials[start:stop])
 
-        in_parts(build, min(self._hints.threads, 1 + n // step))
+        in_parts(build, min(self._hints.threads, 1 + trials.size // _GENES_PER_THREAD))
 
     def made_valid(self, X: Floats) -> Floats:
         """Points that no mutation made, clipped to the bounds and repaired."""

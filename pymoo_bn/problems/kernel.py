@@ -24,7 +24,7 @@ from pymoo_bn.support.threads import in_parts
 LANES = 16
 _SMALLEST_SAFE_PRODUCT = 1e-300
 _ROWS_PER_EXPONENT = 4
-_STEPS_PER_THREAD = 2_000_000  # less work than this is done before a thread has woken
+_STEPS_PER_THREAD = 500_000  # less work than this is done before a thread has woken
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(64), LANES)
