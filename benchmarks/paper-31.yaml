@@ -1,4 +1,4 @@
-name: The paper's 31 runs in each fold, on the five smallest data sets
+name: The paper's 31 runs in each fold, on the five smallest networks
 problems: ../problems/small.yaml
 algorithms: paper.yaml
 protocol:

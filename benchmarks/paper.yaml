@@ -4,5 +4,5 @@ algorithms: [../algorithms/paper.yaml, ../algorithms/generative.yaml]
 protocol:
   seed: 1
   runs: 31
-  # The paper has 31 runs in each fold, which takes about 15 times as long.
+  # The paper has 31 runs in each fold, which takes many times as long.
   cross_validation: {rounds: 15, folds: 2, runs_per_fold: 1}

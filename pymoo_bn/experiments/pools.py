@@ -38,6 +38,7 @@ class LocalWorkers(InProcess):
     def __init__(self, size: int) -> None:
         self._size, self.threads_per_job = size, max(usable_cores() // size, 1)
         self._executor: Any = None
+        self._is_idle = True
 
     def run(self, jobs: Iterable[Job]) -> Finished:
         jobs = iter(jobs)
@@ -54,6 +55,7 @@ class LocalWorkers(InProcess):
                     break
                 running[self._submit(job)] = job
             if not running:
+                self._is_idle = True
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 job = running.pop(future)
@@ -67,6 +69,7 @@ class LocalWorkers(InProcess):
     def _submit(self, job: Job) -> Any:
         from loky import ProcessPoolExecutor
 
+        self._is_idle = False
         if self._executor is None:
             limits = dict.fromkeys(_THREAD_VARIABLES, str(self.threads_per_job))
             self._executor = ProcessPoolExecutor(
@@ -80,7 +83,7 @@ class LocalWorkers(InProcess):
 
     def close(self) -> None:
         if self._executor is not None:
-            self._executor.shutdown(kill_workers=True)
+            self._executor.shutdown(kill_workers=not self._is_idle)
             self._executor = None
 
 
