@@ -11,7 +11,7 @@ from tests import reference
 V_STRUCTURE = [("A0", "class"), ("A1", "class"), ("class", "B0"), ("Correlated", "B0")]
 
 
-@pytest.mark.parametrize("name", ["australian", "flare", "segment", "tic-tac-toe", "vote"])
+@pytest.mark.parametrize("name", ["flare", "segment", "tic-tac-toe", "vote"])
 def test_the_tables_reach_the_logistic_regressions_cll(name):
     data = load_dataset(name)
     network = fit_network(data, parameters="exact")

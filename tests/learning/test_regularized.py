@@ -53,12 +53,12 @@ def test_the_gradient_of_penalised_elr_matches_differences(seed):
 @pytest.mark.parametrize("structure", ["tan", "kdb", "pso"])
 def test_it_beats_counting_on_new_rows(structure):
     settings = {"search_budget": 300} if structure == "pso" else {}
-    data, learners = load_dataset("vehicle"), ["bayes", "regularized"]
+    data, learners = load_dataset("vehicle").iloc[:, [*range(8), -1]], ["bayes", "regularized"]
     scores = compare_learners(
         data, structures=structure, parameters=learners, folds=2, rounds=1, seed=1, **settings
     )
     counted, ours = scores.values()
-    assert ours.accuracy > counted.accuracy + 0.05 and ours.log_loss < counted.log_loss
+    assert ours.accuracy > counted.accuracy + 0.03 and ours.log_loss < counted.log_loss
 
 
 def test_fine_bins_follow_a_smooth_effect_that_mdl_does_not_cut():

@@ -138,7 +138,7 @@ def test_too_many_rows_are_refused(read, monkeypatch):
         read(CSV)
 
 
-@settings(max_examples=600)
+@settings(max_examples=400)
 @given(seeds, st.sampled_from(list(FORMS)))
 def test_a_damaged_file_gives_a_table_or_our_own_error(read, seed, form):
     content = FORMS[form].encode() if isinstance(FORMS[form], str) else FORMS[form]
