@@ -1,6 +1,18 @@
+"""The command ``pymoo-bn``, and ``python -m pymoo_bn``."""
+
+import gc
 import sys
 
 from pymoo_bn.cli.main import main
 
+
+def run() -> None:
+    # Collecting garbage while the libraries load, and again at exit, is a fifth of a short command.
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    run()
