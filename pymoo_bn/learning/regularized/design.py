@@ -71,9 +71,8 @@ def _patterns(table: EncodedTable, node: int, rank: int) -> sparse.csr_array:
     variances, shapes = np.linalg.eigh(_covariance(table, node, n_bins))
     kept = slice(-min(rank, n_bins - 1), None)
     smooth = shapes[:, kept] * np.sqrt(np.maximum(variances[kept], 0))
-    return sparse.csr_array(
-        sparse.block_diag([smooth, np.ones((1, 1))]) if variable.gap_state else smooth
-    )
+    blocks = [smooth, np.ones((1, 1))][: 1 + variable.gap_state]
+    return sparse.csr_array(sparse.block_diag(list(map(sparse.coo_array, blocks))))
 
 
 def _covariance(table: EncodedTable, node: int, n_bins: int) -> Floats:
