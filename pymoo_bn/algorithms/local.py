@@ -9,9 +9,8 @@ from threadpoolctl import threadpool_limits
 from pymoo_bn.algorithms.evolution import DifferentialEvolution
 from pymoo_bn.algorithms.hints import Hints
 from pymoo_bn.support.arrays import Floats
-from pymoo_bn.support.lbfgs import descend
+from pymoo_bn.support.lbfgs import EVALUATIONS_PER_GRADIENT, descend
 
-EVALUATIONS_PER_GRADIENT = 2
 _TOLERANCE = 1e-7
 _PROBE = 1e-8
 _PROBES_AT_ONCE = 256

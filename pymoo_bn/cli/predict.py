@@ -59,12 +59,13 @@ def run(arguments: argparse.Namespace) -> None:
         ],
         axis=1,
     )
+    if arguments.plot or arguments.explain:
+        why = network.explain(rows.frame)
     if arguments.plot:
         from pymoo_bn.plots.explanation import plot_explanation
 
-        plot_explanation(network.explain(rows.frame), arguments.plot, row=arguments.row)
+        plot_explanation(why, arguments.plot, row=arguments.row)
     if arguments.explain:
-        why = network.explain(rows.frame)
         shares = why.contributions.rename(columns="from {}".format)
         result = pd.concat([result, why.against, why.log_odds.rename("log-odds"), shares], axis=1)
     if arguments.output:

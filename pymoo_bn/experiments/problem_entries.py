@@ -107,7 +107,7 @@ def _function(source: Located, head: FunctionEntry) -> ProblemSpec:
 
 def _table(source: Located, head: DataEntry, entry: Located) -> ProblemSpec:
     word, given = str(source.content), head.model_dump(exclude_none=True)
-    file = source.file.parent / Path(word.replace("\\", "/")).expanduser()
+    file = source.as_path()
     if word in dataset_names() and not file.is_file():
         frame, target, name = load_dataset(word), head.target, word
     elif file.exists():

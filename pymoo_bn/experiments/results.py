@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pymoo_bn.experiments import store as stores
+from pymoo_bn.experiments.specs import planned_runs
 from pymoo_bn.experiments.store import Store
 from pymoo_bn.experiments.work import TRACE_SHARES
 from pymoo_bn.network.training import gap_closed
@@ -62,8 +63,7 @@ def in_batches(store: Store) -> Iterator[pd.DataFrame]:
     validation = protocol.cross_validation
     absent = {"folds": -1, "hidden": 0, "rounds": 0, "runs_per_fold": 0}
     bounds = protocol.model_dump() | (validation.model_dump() if validation else absent)
-    per_series = protocol.runs + bounds["rounds"] * bounds["folds"] * bounds["runs_per_fold"]
-    step = max(_RUNS_AT_ONCE // max(per_series, 1), 1)
+    step = max(_RUNS_AT_ONCE // max(planned_runs(protocol, is_function=False), 1), 1)
     first, last = store.db.execute("SELECT min(position), max(position) FROM plan").fetchone()
     for start in range(first, last + 1, step):
         cursor = store.db.execute(_QUERY, bounds | {"first": start, "last": start + step - 1})

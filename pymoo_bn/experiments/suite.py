@@ -80,7 +80,7 @@ def _expanded(section: Located, key: str, trail: list[Path]) -> Iterator[Located
             continue
         overrides = {name: value for name, value in entry.content.items() if name != "include"}
         for path in entry.at("include").items():
-            file = path.file.parent / Path(str(path.content).replace("\\", "/")).expanduser()
+            file = path.as_path()
             if not file.is_file():
                 raise path.error(f"There is no file {file} to include.")
             if file.resolve() in trail or len(trail) > _MOST_NESTED_INCLUDES:

@@ -41,6 +41,10 @@ class Located:
             return [value.plain() for value in self.content]
         return self.content
 
+    def as_path(self) -> Path:
+        """The value as a path, relative to the file that holds it."""
+        return self.file.parent / Path(str(self.content).replace("\\", "/")).expanduser()
+
     def items(self) -> list["Located"]:
         """A list's values. A single value counts as a list of one."""
         return self.content if isinstance(self.content, list) else [self]

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from pymoo_bn.algorithms.catalog import arguments_of
 from pymoo_bn.data.labels import Label, as_numbers, used_labels
 from pymoo_bn.data.variable import Variable
-from pymoo_bn.learning.scores import LEAST_PROBABILITY
+from pymoo_bn.learning.scores import LEAST_PROBABILITY, in_class_order
 from pymoo_bn.support.arrays import Floats
 
 
@@ -40,8 +40,7 @@ class Yardstick:
     def probabilities(self, data: pd.DataFrame, classes: list[Label]) -> Floats:
         with threadpool_limits(1):
             found = self._model.predict_proba(self._features(data))
-        states = self._class.encode(pd.Series(classes, dtype=object))
-        return np.where(states >= 0, found[:, np.maximum(states, 0)], 0.0)
+        return in_class_order(found, self._class, classes)
 
     def _features(self, data: pd.DataFrame) -> Floats:
         columns = [

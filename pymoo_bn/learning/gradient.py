@@ -12,10 +12,9 @@ from pymoo_bn.problems.rows import index_rows
 from pymoo_bn.problems.surfaces import FreeWeights, SoftmaxRows
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.checks import whole_number
-from pymoo_bn.support.lbfgs import descend
+from pymoo_bn.support.lbfgs import EVALUATIONS_PER_GRADIENT, descend
 from pymoo_bn.support.progress import progress_bar
 
-EVALUATIONS_PER_GRADIENT = 2
 DEFAULT_BUDGET = 20_000
 TOLERANCE = 1e-6
 """The search ends when ten steps gain less than this share of the Bayesian −CLL."""

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pymoo_bn.data.labels import Label
+from pymoo_bn.data.variable import Variable
 from pymoo_bn.network.evidence import Unknowns, encode_evidence
 from pymoo_bn.network.inference import joint_log_likelihood, log_posterior
 from pymoo_bn.network.model import BayesianNetwork
@@ -57,5 +58,10 @@ def class_probabilities(
     """A column for each of ``classes``: 0 for one that the network never saw."""
     codes, unknowns = encode_evidence(network.layout, data)
     posterior = np.exp(log_posterior(joint_log_likelihood(network.layout, network.cells, codes)))
-    states = network.variable(network.target).encode(pd.Series(classes, dtype=object))
-    return np.where(states >= 0, posterior[:, np.maximum(states, 0)], 0.0), unknowns
+    return in_class_order(posterior, network.variable(network.target), classes), unknowns
+
+
+def in_class_order(probabilities: Floats, known: Variable, classes: list[Label]) -> Floats:
+    """From a column for each state of ``known`` to one for each of ``classes``."""
+    states = known.encode(pd.Series(classes, dtype=object))
+    return np.where(states >= 0, probabilities[:, np.maximum(states, 0)], 0.0)

@@ -7,11 +7,12 @@ from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.learning.depths import least_depths
 from pymoo_bn.learning.generative import bayes
 from pymoo_bn.learning.task import Learned, Task
-from pymoo_bn.network.layout import FLOOR, Layout
+from pymoo_bn.network.layout import Layout, floored_logs
 from pymoo_bn.problems.gradient import log_softmax, loss_and_gradient, through_softmax
 from pymoo_bn.problems.rows import index_rows
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.checks import whole_number
+from pymoo_bn.support.lbfgs import EVALUATIONS_PER_GRADIENT
 
 
 def awnb(task: Task, layout: Layout, *, alpha: float = 1.0, n_trees: int = 10) -> Learned:
@@ -23,7 +24,7 @@ def awnb(task: Task, layout: Layout, *, alpha: float = 1.0, n_trees: int = 10) -
 def wanbia(task: Task, layout: Layout, *, alpha: float = 1.0) -> Learned:
     """The weights in [0, 1] that maximise CLL (Zaidi et al. 2013)."""
     cells, rows = bayes(task, layout, alpha=alpha).cells, index_rows(layout, task.table)
-    logs = np.log(np.maximum(cells, FLOOR))
+    logs = floored_logs(cells)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         raised, shares = log_softmax(
@@ -36,13 +37,15 @@ def wanbia(task: Task, layout: Layout, *, alpha: float = 1.0) -> Learned:
 
     bounds = [(float(node == layout.target), 1.0) for node in range(len(layout.variables))]
     found = minimize(loss, np.ones(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds)
-    return Learned(layout, weighted_cells(layout, cells, found.x), 2 * int(found.nfev))
+    return Learned(
+        layout, weighted_cells(layout, cells, found.x), EVALUATIONS_PER_GRADIENT * int(found.nfev)
+    )
 
 
 def weighted_cells(layout: Layout, cells: Floats, weights: Floats) -> Floats:
     """``weights`` has an entry for each node. The class's table stays as it is."""
     powers = np.where(np.arange(len(weights)) == layout.target, 1.0, weights)
-    logits = np.repeat(powers, layout.table_sizes) * np.log(np.maximum(cells, FLOOR))
+    logits = np.repeat(powers, layout.table_sizes) * floored_logs(cells)
     return log_softmax(logits, layout.row_starts)[1]
 
 

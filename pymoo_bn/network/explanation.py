@@ -8,7 +8,7 @@ import pandas as pd
 from pymoo_bn.data.labels import Label
 from pymoo_bn.errors import SettingError
 from pymoo_bn.network.inference import joint_log_likelihood
-from pymoo_bn.network.layout import FLOOR, Layout
+from pymoo_bn.network.layout import Layout, floored_logs
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.checks import suggest
 
@@ -74,7 +74,7 @@ def _log_odds_by_family(layout: Layout, cells: Floats, codes: Ints, pairs: Ints)
 
     Families with an unknown cell cannot be told apart. Their sum is in one further column.
     """
-    logs, n_rows = np.log(np.maximum(cells, FLOOR)), codes.shape[1]
+    logs, n_rows = floored_logs(cells), codes.shape[1]
     terms = np.zeros((n_rows, len(layout.variables) + 1))
     for node in layout.class_families:
         first_cells, is_known = np.full(n_rows, layout.offsets[node]), np.ones(n_rows, dtype=bool)

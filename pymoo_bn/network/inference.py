@@ -8,7 +8,7 @@ import numpy as np
 
 from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.errors import TooLargeError
-from pymoo_bn.network.layout import FLOOR, Families, Layout
+from pymoo_bn.network.layout import Families, Layout, floored_logs
 from pymoo_bn.support.arrays import Bools, Floats, Ints
 from pymoo_bn.support.jit import jit
 
@@ -30,7 +30,7 @@ class _Factors(NamedTuple):
 
 def joint_log_likelihood(layout: Layout, cells: Floats, codes: Ints) -> Floats:
     """A row per case and a column per class. Negative codes are unknown; the class's is ignored."""
-    logs = np.log(np.maximum(cells, FLOOR))
+    logs = floored_logs(cells)
     scores = np.zeros((codes.shape[1], layout.variables[layout.target].size))
     has_unknown = codes.min(axis=1, initial=0) < 0
     has_unknown[layout.target] = False

@@ -18,6 +18,10 @@ FLOOR = 1e-30
 """What a cell of 0 counts as, so that no row is impossible in every class."""
 
 
+def floored_logs(cells: Floats) -> Floats:
+    return np.log(np.maximum(cells, FLOOR))
+
+
 class Families(NamedTuple):
     """A layout as plain arrays, for compiled code.
 

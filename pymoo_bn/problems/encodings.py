@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pymoo_bn.network.layout import FLOOR, Layout
+from pymoo_bn.network.layout import Layout, floored_logs
 from pymoo_bn.problems.repair import repair_rows
 from pymoo_bn.support.arrays import Floats
 
@@ -42,7 +42,7 @@ class Logarithms(Probabilities):
 
     def genes(self, cells: Floats) -> Floats:
         """Centred in the bounds. Where a row is too wide for them, its smallest cells rise."""
-        logs, starts = np.log(np.maximum(cells, FLOOR)), self._row_starts[:-1]
+        logs, starts = floored_logs(cells), self._row_starts[:-1]
         high, low = (
             extreme.reduceat(logs, starts, axis=-1) for extreme in (np.maximum, np.minimum)
         )

@@ -1,8 +1,6 @@
 """A ridge penalty on how much a network's cells differ between the classes."""
 
-import numpy as np
-
-from pymoo_bn.network.layout import FLOOR, Layout
+from pymoo_bn.network.layout import Layout, floored_logs
 from pymoo_bn.support.arrays import Floats
 
 
@@ -20,7 +18,7 @@ class ContrastPenalty:
 
     def __call__(self, population: Floats) -> Floats:
         """For each row of probabilities."""
-        logs = np.log(np.maximum(population.take(self._cells, axis=1), FLOOR))
+        logs = floored_logs(population.take(self._cells, axis=1))
         logs -= logs.mean(axis=1, keepdims=True)
         return self._strength / 2 * (logs * logs).reshape(len(logs), -1).sum(axis=1)
 

@@ -7,7 +7,7 @@ the root of the weight of the rows that it touches, which evens out the curvatur
 import numpy as np
 
 from pymoo_bn.network.decomposable import as_tables
-from pymoo_bn.network.layout import FLOOR, Layout
+from pymoo_bn.network.layout import FLOOR, Layout, floored_logs
 from pymoo_bn.problems.gradient import log_softmax, loss_and_gradient, through_softmax
 from pymoo_bn.problems.penalty import ContrastPenalty
 from pymoo_bn.problems.rows import RowIndex
@@ -30,7 +30,7 @@ class FreeWeights:
         self._scales = _scales(rows)
 
     def enter(self, cells: Floats) -> Floats:
-        return np.log(np.maximum(cells[self._rows.cells], FLOOR)) / self._scales
+        return floored_logs(cells[self._rows.cells]) / self._scales
 
     def leave(self, point: Floats) -> Floats:
         log_weights = np.zeros(self._layout.n_cells)
@@ -53,7 +53,7 @@ class SoftmaxRows:
         self._scales[rows.cells] = _scales(rows)
 
     def enter(self, cells: Floats) -> Floats:
-        return np.log(np.maximum(cells, FLOOR)) / self._scales
+        return floored_logs(cells) / self._scales
 
     def leave(self, point: Floats) -> Floats:
         return log_softmax(point * self._scales, self._row_starts)[1]

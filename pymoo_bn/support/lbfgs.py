@@ -16,6 +16,9 @@ from pymoo_bn.support.jit import jit
 Smooth = Callable[[Floats], tuple[float, Floats]]
 """A cost and its gradient."""
 
+EVALUATIONS_PER_GRADIENT = 2
+"""What a gradient counts as, in a budget of evaluations."""
+
 _MEMORY = 10
 _PATIENCE = 10
 _ENOUGH_DESCENT = 1e-4

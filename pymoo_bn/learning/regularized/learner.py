@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from pymoo_bn.learning.gradient import EVALUATIONS_PER_GRADIENT
 from pymoo_bn.learning.regularized.bins import refined
 from pymoo_bn.learning.regularized.design import design_for
 from pymoo_bn.learning.regularized.folds import inner_folds
@@ -10,10 +9,11 @@ from pymoo_bn.learning.regularized.objective import FreeEffects, LogitEffects
 from pymoo_bn.learning.regularized.tuning import MOST_STEPS, tuned_deviation
 from pymoo_bn.learning.task import Learned, Task
 from pymoo_bn.network.decomposable import is_decomposable
-from pymoo_bn.network.layout import FLOOR, Layout
+from pymoo_bn.network.layout import Layout, floored_logs
 from pymoo_bn.problems.gradient import loss_and_gradient
 from pymoo_bn.problems.rows import index_rows
 from pymoo_bn.support.checks import real_number, whole_number
+from pymoo_bn.support.lbfgs import EVALUATIONS_PER_GRADIENT
 from pymoo_bn.support.progress import progress_bar
 
 RESOLUTION = 24
@@ -45,7 +45,7 @@ def regularized(
             coefficients = model.fit(rows, deviation, start, tolerance)
         cells = model.cells(coefficients)
         # Very large log-weights would need cells below the floor; logits never do.
-        floored = loss_and_gradient(np.log(np.maximum(cells[rows.cells], FLOOR)), rows)[0]
+        floored = loss_and_gradient(floored_logs(cells[rows.cells]), rows)[0]
         if floored <= model.loss(coefficients, rows)[0] + 10 * tolerance:
             break
     has_own_bins = table.variables != task.table.variables
