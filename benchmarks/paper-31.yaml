@@ -1,6 +1,6 @@
 name: The paper's 31 runs in each fold, on the five smallest networks
 problems: ../problems/small.yaml
-algorithms: paper.yaml
+algorithms: ../algorithms/paper.yaml
 protocol:
   seed: 1
   runs: 0
