@@ -1,3 +1,4 @@
+# A line from .algorithms also makes the name known to fit_network, the commands and suites.
 from .algorithms.builtin import builtin_de as builtin_de
 from .algorithms.classic import ClassicDE as ClassicDE
 from .algorithms.jade import JADE as JADE

@@ -5,6 +5,7 @@ After adding to the public surface, record it with: python -m tests.test_compati
 
 import inspect
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -13,39 +14,78 @@ import pandas as pd
 import pytest
 
 import pymoo_bn
-from pymoo_bn import BayesianNetwork, load_results, run_suite
+from pymoo_bn import (
+    BayesianNetwork,
+    BNCLLProblem,
+    BNStructureProblem,
+    Explanation,
+    Structure,
+    StructureFront,
+    load_results,
+    run_suite,
+)
 from pymoo_bn.algorithms.catalog import MULTI_OBJECTIVE, SINGLE_OBJECTIVE
 from pymoo_bn.cli.main import build_parser
 from pymoo_bn.data.encoding import DATA_SETTINGS
+from pymoo_bn.data.variable import Variable
 from pymoo_bn.experiments import schema
+from pymoo_bn.experiments.runner import Tally
+from pymoo_bn.learning.front import Point
 from pymoo_bn.learning.registry import PARAMETER_LEARNERS, STRUCTURE_LEARNERS, settings_of
+from pymoo_bn.learning.scores import Scores
+from pymoo_bn.network.formats.registry import FORMATS
+from pymoo_bn.network.training import Optimum, Training
 from tests.awkward import awkward_table
 
 FIXTURES = Path(__file__).parent / "fixtures"
-WITH_FOREIGN_ARGUMENTS = ("BNError", "DataWarning", "CPTRepair", "CPTSampling")
-WITH_MEMBERS = ("BayesianNetwork", "Structure", "StructureFront", "Explanation")
+WITHOUT_OWN_ARGUMENTS = (
+    "BayesianNetwork",
+    "Explanation",
+    "StructureFront",
+    "BNError",
+    "DataWarning",
+    "CPTRepair",
+    "CPTSampling",
+)
+WITH_PUBLIC_MEMBERS = (
+    *(BayesianNetwork, Structure, Variable, Training, Optimum, Explanation, Scores, Tally),
+    *(BNCLLProblem, BNStructureProblem, StructureFront, Point),
+)
+INTERNAL_MEMBERS = {
+    Scores: "add",
+    Variable: "bin encode",
+    BNCLLProblem: "cost_of_repaired repair_in_place repaired sample unbounded_form",
+}
+INSTANCE_MEMBERS = {BayesianNetwork: ["left_out", "training"], BNCLLProblem: ["structure"]}
 
 
 def arguments(function):
-    """Positional ones with their place, since callers rely on that too."""
-    parameters = inspect.signature(function).parameters.values()
-    return [
-        parameter.name if parameter.kind is parameter.KEYWORD_ONLY else f"{place}:{parameter.name}"
-        for place, parameter in enumerate(parameters)
-        if parameter.kind is not parameter.VAR_KEYWORD
-    ]
+    """Positional ones with their place, and defaults, since callers rely on those too."""
+    words = []
+    for place, parameter in enumerate(inspect.signature(function).parameters.values()):
+        if parameter.kind is not parameter.VAR_KEYWORD:
+            where = "" if parameter.kind is parameter.KEYWORD_ONLY else f"{place}:"
+            default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
+            words.append(where + parameter.name + default.replace(" ", ""))
+    return words
+
+
+def public_members():
+    for owner in WITH_PUBLIC_MEMBERS:
+        names = {*vars(owner), *inspect.get_annotations(owner), *INSTANCE_MEMBERS.get(owner, ())}
+        for name in sorted(names - set(INTERNAL_MEMBERS.get(owner, "").split())):
+            if not name.startswith("_"):
+                yield owner, name
 
 
 def public_surface():
-    public = {name: getattr(pymoo_bn, name) for name in pymoo_bn.__all__}
     surface = {
-        name: [] if name in WITH_FOREIGN_ARGUMENTS else arguments(value)
-        for name, value in public.items()
+        name: [] if name in WITHOUT_OWN_ARGUMENTS else arguments(getattr(pymoo_bn, name))
+        for name in pymoo_bn.__all__
     }
-    for owner in WITH_MEMBERS:
-        for name, member in inspect.getmembers(public[owner]):
-            if not name.startswith("_"):
-                surface[f"{owner}.{name}"] = arguments(member) if callable(member) else []
+    for owner, name in public_members():
+        member = getattr(owner, name, None)
+        surface[f"{owner.__name__}.{name}"] = arguments(member) if callable(member) else []
     for name, learner in (STRUCTURE_LEARNERS | PARAMETER_LEARNERS).items():
         surface[f"learner {name}"] = settings_of(learner.load())
     for name, parser in build_parser()._subparsers._group_actions[0].choices.items():
@@ -53,13 +93,36 @@ def public_surface():
     for name, model in vars(schema).items():
         if inspect.isclass(model) and model.__module__ == schema.__name__ and model.model_fields:
             surface[f"suite {name}"] = list(model.model_fields)
-    names = {"data settings": DATA_SETTINGS, "algorithms": [*SINGLE_OBJECTIVE, *MULTI_OBJECTIVE]}
-    return {name: sorted(found) for name, found in (surface | names).items()}
+    surface |= {
+        "data settings": DATA_SETTINGS,
+        "algorithms": [*SINGLE_OBJECTIVE, *MULTI_OBJECTIVE],
+        "formats": FORMATS,
+        "result columns": load_results(FIXTURES / "version1", traces=True),
+    }
+    return {name: set(found) for name, found in surface.items()}
+
+
+def recorded_surface():
+    recorded = json.loads((FIXTURES / "public.json").read_text())
+    return {name: set(words.split()) for name, words in recorded.items()}
 
 
 def test_nothing_public_is_lost_or_added_by_accident():
-    recorded = json.loads((FIXTURES / "public.json").read_text())
-    assert public_surface() == {name: words.split() for name, words in recorded.items()}
+    assert public_surface() == recorded_surface()
+
+
+def test_the_manual_lists_everything_public():
+    page = (FIXTURES.parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
+    listed = set(re.findall(r"\w+", " ".join(re.findall(r"`(.*?)`", page))))
+    assert {*pymoo_bn.__all__, *(name for _, name in public_members())} - listed == set()
+
+
+def test_a_setting_has_one_name_in_python_on_the_command_line_and_in_suites():
+    surface = public_surface()
+    reading = set(inspect.signature(pymoo_bn.read_table).parameters) - {"path"}
+    for name in reading | surface["data settings"]:
+        assert name in surface["suite DataEntry"]
+        assert f"--{name.replace('_', '-')}" in surface["command fit"] & surface["command evaluate"]
 
 
 @pytest.mark.parametrize("name", ["model.json", "model.xmlbif", "model.bif"])
@@ -73,6 +136,13 @@ def test_a_version_1_model_predicts_as_it_did(name):
         assert network.training.gap_closed > 0.9 and network.training.trace[-1][0] == 3000
 
 
+def test_a_version_1_model_keeps_its_dates():
+    network = BayesianNetwork.load(FIXTURES / "version1" / "dates.json")
+    assert network.variable("when").states == ("<=2024-02-03", ">2024-02-03")
+    new = pd.DataFrame({"when": ["03/02/2024", "02/03/2024"]})
+    assert network.predict(new).tolist() == ["early", "late"]
+
+
 def test_version_1_results_open_and_resume(tmp_path):
     folder = shutil.copytree(FIXTURES / "version1", tmp_path / "copy")
     results, wanted = load_results(folder), pd.read_csv(folder / "runs.csv")
@@ -83,5 +153,8 @@ def test_version_1_results_open_and_resume(tmp_path):
 
 
 if __name__ == "__main__":
-    lines = {name: " ".join(words) for name, words in public_surface().items()}
+    # It only adds, so that the test still fails on anything that is lost.
+    old, new = recorded_surface(), public_surface()
+    both = {name: old.get(name, set()) | new.get(name, set()) for name in old | new}
+    lines = {name: " ".join(sorted(words)) for name, words in both.items()}
     (FIXTURES / "public.json").write_text(json.dumps(lines, indent=1) + "\n")

@@ -10,7 +10,7 @@ CASES += [(name, learner) for name in ("letter", "connect-4") for learner in ("e
 
 def fit(name, learner):
     network = fit_network(
-        large_table(name), parameters=learner, seed=1, find_optimum=learner == "memetic"
+        large_table(name), parameters=learner, seed=1, gap_closed=learner == "memetic"
     )
     closed = network.training.gap_closed
     return network.n_cells, network.training.seconds, "" if closed is None else f"{closed:.1%}"

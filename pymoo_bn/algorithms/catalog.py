@@ -1,23 +1,22 @@
-"""pymoo algorithms by the name of their class, ours and pymoo's own."""
+"""pymoo algorithms by the name of their class: those that the package exports, and pymoo's own."""
 
 import inspect
+import re
 from collections.abc import Callable
+from importlib import resources
 from pkgutil import resolve_name
 from typing import Any
 
 _OURS = "pymoo_bn.algorithms"
 _SINGLE = "pymoo.algorithms.soo.nonconvex"
 _MULTI = "pymoo.algorithms.moo"
+_EXPORTED = re.findall(
+    r"from (\.algorithms\.\w+) import \(?\s*(\w+)",
+    (resources.files("pymoo_bn") / "__init__.pyi").read_text(encoding="utf-8"),
+)
 
 SINGLE_OBJECTIVE = {
-    "ClassicDE": f"{_OURS}.classic",
-    "JADE": f"{_OURS}.jade",
-    "SHADE": f"{_OURS}.shade",
-    "LSHADE": f"{_OURS}.lshade",
-    "JSO": f"{_OURS}.jso",
-    "SHADEILS": f"{_OURS}.shade_ils",
-    "MemeticLSHADE": f"{_OURS}.memetic",
-    "builtin_de": f"{_OURS}.builtin",
+    **{name: f"pymoo_bn{module}" for module, name in _EXPORTED},
     "BIPOPCMAES": f"{_SINGLE}.cmaes",
     "BRKGA": f"{_SINGLE}.brkga",
     "CMAES": f"{_SINGLE}.cmaes",

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import re
 import textwrap
 from typing import Any
 
@@ -13,18 +14,14 @@ from pymoo_bn.learning.registry import (
 )
 
 DEFAULT_SEED = 1
-_LEARNING_FLAGS: tuple[str, ...] = (
-    "budget",
-    "alpha",
-    "discretizer",
-    "bins",
-    "gaps",
-    "class_weight",
+_LEARNING_FLAGS = (
+    *("discretizer", "bins", "gaps", "sample_weight", "class_weight"),
+    *("max_parents", "point", "required", "forbidden", "budget", "alpha", "threads"),
 )
-_LEARNING_FLAGS += ("max_parents", "point", "required", "forbidden", "threads")
-_NOT_SETTINGS = {"data", "target", "structure", "structures", "parameters", "seed", "progress"}
-_NOT_SETTINGS |= {"folds", "rounds", "test", "strict", "categorical", "numeric", "ignore"}
-_NOT_SETTINGS |= {"find_optimum", "sample_weight"}
+_NOT_SETTINGS = {
+    *("data", "target", "categorical", "numeric", "ignore", "structure", "structures"),
+    *("parameters", "seed", "progress", "gap_closed", "folds", "rounds", "test", "strict"),
+}
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:
@@ -58,13 +55,18 @@ def add_strict(parser: argparse.ArgumentParser) -> None:
 
 def add_learning(parser: argparse.ArgumentParser, several: bool = False) -> None:
     columns = parser.add_argument_group("columns (by name, or by position from 0; A,B for several)")
-    columns.add_argument("--target", metavar="COLUMN", help="the class (default: see docs/data.md)")
+    columns.add_argument(
+        "--target", metavar="COLUMN", help="the class (default: the one named class, else the last)"
+    )
     for flag, meaning in (
         ("--categorical", "treat as categories"),
         ("--numeric", "treat as numbers"),
         ("--ignore", "leave out"),
     ):
         columns.add_argument(flag, action="append", default=[], metavar="COLUMNS", help=meaning)
+    columns.add_argument(
+        "--sample-weight", type=column_word, metavar="COLUMN", help="holds each row's weight"
+    )
     columns.add_argument(
         "--discretizer", metavar="NAME", help="mdl (default), quantile, equal-width"
     )
@@ -129,6 +131,10 @@ def add_learning(parser: argparse.ArgumentParser, several: bool = False) -> None
 def learner_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     flags = {name: getattr(arguments, name) for name in _LEARNING_FLAGS}
     return {name: value for name, value in flags.items() if value is not None} | dict(arguments.set)
+
+
+def column_word(word: str) -> str | int:
+    return int(word) if re.fullmatch(r"0|-?[1-9][0-9]{0,8}", word) else word
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -67,22 +67,26 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _test_model(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Scores"]]:
     from pymoo_bn.cli import inputs, summary
+    from pymoo_bn.data.columns import find_column
     from pymoo_bn.learning.evaluation import score_network
     from pymoo_bn.network.model import BayesianNetwork
     from pymoo_bn.support.files import naming
 
-    if arguments.structure or arguments.parameters or learner_settings(arguments):
+    settings = learner_settings(arguments)
+    weights = settings.pop("sample_weight", None)
+    if arguments.structure or arguments.parameters or settings:
         raise SettingError("--model tests a network as it is, so no learning option applies.")
     network = BayesianNetwork.load(arguments.model, arguments.target)
     table = inputs.new_rows(arguments.data, arguments, network.target, inputs.columns_of(network))
     with naming(arguments.data, DataError):
-        scores = score_network(network, table.frame, arguments.strict)
+        column = None if weights is None else find_column(list(table.frame), weights, "weights")
+        scores = score_network(network, table.frame, arguments.strict, column)
     return summary.table_lines(arguments.data, table)[:1], {arguments.model: scores}
 
 
 def _compare(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Scores"]]:
     from pymoo_bn.cli import inputs, summary
-    from pymoo_bn.data.encoding import settle_columns
+    from pymoo_bn.data.roles import settle_columns
     from pymoo_bn.learning.evaluation import DEFAULT_FOLDS, DEFAULT_ROUNDS, compare_learners
     from pymoo_bn.support.files import naming
 
@@ -91,10 +95,12 @@ def _compare(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Score
     folds = DEFAULT_FOLDS if arguments.folds is None else arguments.folds
     rounds = DEFAULT_ROUNDS if arguments.rounds is None else arguments.rounds
     with naming(arguments.data, DataError):
-        frame, target, kinds = settle_columns(table.frame, table.target, kinds)
+        frame, target, settings = settle_columns(
+            table.frame, table.target, kinds | learner_settings(arguments)
+        )
     test, protocol = None, f"{rounds} x {folds}-fold stratified cross-validation"
     if arguments.test:
-        expected = inputs.columns_like(frame, kinds["categorical"])
+        expected = inputs.columns_like(frame, settings["categorical"])
         test = inputs.new_rows(arguments.test, arguments, target, expected).frame
         protocol = f"{len(test):,} rows of {arguments.test}"
     with naming(arguments.test or arguments.data, DataError):
@@ -109,12 +115,16 @@ def _compare(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Score
             seed=arguments.seed,
             strict=arguments.strict,
             progress=sys.stderr.isatty(),
-            **kinds | learner_settings(arguments),
+            **settings,
         )
     lines = summary.table_lines(arguments.data, table) + [
-        ("Categorical", summary.names([name for name in kinds["categorical"] if name != target])),
-        ("Numeric", summary.names(kinds["numeric"])),
-        ("Left out", summary.names(kinds["ignore"])),
+        (
+            "Categorical",
+            summary.names([name for name in settings["categorical"] if name != target]),
+        ),
+        ("Numeric", summary.names(settings["numeric"])),
+        ("Left out", summary.names(settings["ignore"])),
+        ("Weights", settings.get("sample_weight", "")),
         ("Test", f"{protocol}, seed {arguments.seed}"),
     ]
     return lines, scores

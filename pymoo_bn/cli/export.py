@@ -9,26 +9,26 @@ import sys
 
 from pymoo_bn.cli.arguments import add_model
 from pymoo_bn.errors import SettingError
+from pymoo_bn.network.formats.registry import FORMATS, format_for, read_network
+from pymoo_bn.support.files import write_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument("-o", "--output", metavar="FILE", help="default: print")
     parser.add_argument(
-        "--format", metavar="NAME", help="json, xmlbif, bif or dot (default: by the extension)"
+        "--format", metavar="NAME", help=f"{', '.join(FORMATS)} (default: by the extension)"
     )
 
 
 def run(arguments: argparse.Namespace) -> None:
     from pymoo_bn.cli.inputs import require_outputs
-    from pymoo_bn.network.formats.registry import format_for, read_network
-    from pymoo_bn.support.files import write_text
 
     if not (arguments.output or arguments.format):
         raise SettingError("Say what to write: -o FILE, or --format NAME to print it.")
     require_outputs([arguments.output], [arguments.model])
     format = format_for(arguments.output or "", arguments.format, must_be_known=True)
-    text = format.write(read_network(arguments.model, arguments.target))
+    text = format.load().write(read_network(arguments.model, arguments.target))
     if arguments.output:
         write_text(arguments.output, text)
     else:

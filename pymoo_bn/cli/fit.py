@@ -10,7 +10,7 @@ from typing import Any
 
 from pymoo_bn.cli.arguments import add_data, add_learning, learner_settings
 from pymoo_bn.errors import DataError, SettingError
-from pymoo_bn.learning.registry import DEFAULT_PARAMETERS, DEFAULT_STRUCTURE, WITHOUT_TRACE
+from pymoo_bn.learning.registry import DEFAULT_PARAMETERS, DEFAULT_STRUCTURE, PARAMETER_LEARNERS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="do not find the best possible CLL to compare with",
     )
-    parser.add_argument("--weights", metavar="COLUMN", help="a column with each row's weight")
     add_data(parser)
     add_learning(parser)
 
@@ -36,14 +35,13 @@ def run(arguments: argparse.Namespace) -> None:
     structure = inputs.structure_from(arguments.structure or DEFAULT_STRUCTURE)
     table, kinds = inputs.training_table(arguments)
     common = {"target": table.target, "seed": arguments.seed, "progress": sys.stderr.isatty()}
+    settings = kinds | learner_settings(arguments)
     with naming(arguments.data, DataError):
-        weights = inputs.weight_settings(table, arguments.weights, kinds["ignore"])
-        settings = kinds | learner_settings(arguments) | weights
         network = fit_network(
             table.frame,
             structure=structure,
             parameters=arguments.parameters or DEFAULT_PARAMETERS,
-            find_optimum=not arguments.no_gap_closed,
+            gap_closed=not arguments.no_gap_closed,
             **common | settings,
         )
     if arguments.output:
@@ -73,7 +71,8 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
         format_for(arguments.output, None)
     if arguments.front and arguments.structure != "pso":
         raise SettingError("Only --structure pso has a front to draw.")
-    if arguments.plot and (arguments.parameters or DEFAULT_PARAMETERS) in WITHOUT_TRACE:
+    learner = PARAMETER_LEARNERS.get(arguments.parameters or DEFAULT_PARAMETERS)
+    if arguments.plot and learner and not learner.has_trace:
         raise SettingError("--plot draws a search's convergence. Add, say, --parameters lshade.")
     for picture in filter(None, pictures):
         from pymoo_bn.plots.canvas import picture_format

@@ -3,7 +3,6 @@
 import argparse
 import csv
 import os
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,24 +10,19 @@ from typing import Any
 
 import pandas as pd
 
-from pymoo_bn.cli.arguments import arcs
-from pymoo_bn.data.columns import Column, find_column
+from pymoo_bn.cli.arguments import arcs, column_word
+from pymoo_bn.data.columns import Column
 from pymoo_bn.data.datasets import dataset_names, load_dataset
-from pymoo_bn.data.encoding import numbers_only
 from pymoo_bn.data.labels import used_labels
 from pymoo_bn.data.reading.options import ReadOptions
 from pymoo_bn.data.reading.table_file import TableFile, choose_class, open_table
 from pymoo_bn.data.variable import Variable
-from pymoo_bn.errors import DataError, FormatError
+from pymoo_bn.errors import FormatError
 from pymoo_bn.learning.registry import STRUCTURE_LEARNERS
 from pymoo_bn.network.binding import StructureLike
 from pymoo_bn.network.model import BayesianNetwork
 from pymoo_bn.support.checks import nearest
 from pymoo_bn.support.files import as_path, naming, require_writable
-
-
-def column_word(word: str) -> Column:
-    return int(word) if re.fullmatch(r"0|-?[1-9][0-9]{0,8}", word) else word
 
 
 def column_words(values: Iterable[str]) -> list[Column]:
@@ -45,16 +39,6 @@ def training_table(arguments: argparse.Namespace) -> tuple[TableFile, dict[str, 
     }
     options = replace(_read_options(arguments), target=target, **kinds)
     return _open(arguments.data, options), kinds | {"ignore": column_words(arguments.ignore)}
-
-
-def weight_settings(table: TableFile, word: str | None, ignore: list[Column]) -> dict[str, Any]:
-    """What a column of weights stands for."""
-    if word is None:
-        return {}
-    name = find_column(list(table.frame), column_word(word), "weights")
-    if name == table.target:
-        raise DataError(f"Column {name!r} cannot be both the class and the weights. Set --target.")
-    return {"sample_weight": numbers_only(table.frame[name]), "ignore": [*ignore, name]}
 
 
 def new_rows(

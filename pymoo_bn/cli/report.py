@@ -5,9 +5,13 @@ pymoo-bn report results
 
 import argparse
 import sys
+from typing import TYPE_CHECKING
 
 from pymoo_bn.support.checks import counted
 from pymoo_bn.support.terminal import printable, text_table
+
+if TYPE_CHECKING:
+    from pymoo_bn.experiments.summary import Summary
 
 _FORMS = {"gap_closed": "{:.1%}", "log_loss": "{:.3f}", "seconds": "{:.2f}"}
 _MOST_FAILURES_SHOWN = 10
@@ -28,6 +32,14 @@ def show_results(folder: str, output: str | None, with_report: bool) -> None:
 
     with stores.reading(folder) as store:
         summary = summarise(store)
+        _print_summary(summary)
+        if with_report:
+            from pymoo_bn.experiments.report import report_on
+
+            print(f"Report: {report_on(store, summary, output)}")
+
+
+def _print_summary(summary: "Summary") -> None:
     means = summary.overview()
     rows = [
         [method]
@@ -45,7 +57,3 @@ def show_results(folder: str, output: str | None, with_report: bool) -> None:
         print(printable(f"failed: {where} ({counted(count, 'run')}): {error}"), file=sys.stderr)
     if summary.n_missing:
         print(f"Missing: {summary.n_missing:,} of {summary.series['planned'].sum():,} runs")
-    if with_report:
-        from pymoo_bn.experiments.report import write_report
-
-        print(f"Report: {write_report(folder, output)}")

@@ -48,9 +48,9 @@ def table_lines(source: str, table: TableFile) -> list[Line]:
 def column_lines(network: BayesianNetwork) -> list[Line]:
     attributes = [network.variable(name) for name in network.nodes if name != network.target]
     numeric = [
-        f"{variable.name} ({counted(len(variable.cuts) + 1, 'bin')})"
-        for variable in attributes
-        if variable.cuts is not None
+        f"{v.name} ({counted(len(v.cuts) + 1, 'period' if v.dates else 'bin')})"
+        for v in attributes
+        if v.cuts is not None
     ]
     by_reason: dict[str, list[str]] = {}
     for name, reason in network.left_out.items():

@@ -1,10 +1,11 @@
-"""The rules that tell categories, numbers and identifiers apart."""
+"""The rules that tell categories, numbers, dates and identifiers apart."""
 
 import re
 
 import numpy as np
 import pandas as pd
 
+from pymoo_bn.data.dates import holds_dates
 from pymoo_bn.data.labels import Label, as_numbers, holds_numbers, is_gap_word, used_labels
 from pymoo_bn.data.variable import MAX_STATES
 from pymoo_bn.errors import DataError
@@ -21,25 +22,23 @@ _IDENTIFIER_NAME = re.compile(
 
 
 def kind_of(column: pd.Series) -> str:
-    """``"categorical"``, ``"numeric"`` or ``"identifier"``, by the rules in docs/data.md."""
+    """Categorical, numeric, date or identifier, by the rules in docs/data.md."""
     if column.dtype.kind == "c":
         raise DataError(f"Column {column.name!r} holds complex numbers, which have no order.")
     if column.dtype == object:
         column = column.infer_objects()
     if holds_numbers(column):
         return _kind_of_numbers(column)
+    is_declared = isinstance(column.dtype, pd.CategoricalDtype)
+    if not is_declared and holds_dates(column):
+        return "date"
     labels = used_labels(column)
-    if not isinstance(column.dtype, pd.CategoricalDtype) and _spells_numbers(column, labels):
+    if not is_declared and _spells_numbers(column, labels):
         return "numeric"
     n_values, n_rows = len(labels), column.count()
     all_differ = n_values == n_rows >= MOST_CODES
     is_identifier = all_differ or n_values >= MAX_STATES or _rarely_repeats(n_values, n_rows)
     return "identifier" if is_identifier else "categorical"
-
-
-def holds_dates(column: pd.Series) -> bool:
-    first = column.dropna().head(1).tolist()
-    return bool(first and re.match(r"\d{1,4}([-/.])\d\d?\1\d{1,4}", str(first[0])))
 
 
 def looks_like_codes(numbers: Floats) -> bool:

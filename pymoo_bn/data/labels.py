@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pymoo_bn.errors import DataError
 from pymoo_bn.support.arrays import Floats, Ints
 
 Label = str | int | float | bool
@@ -18,6 +19,8 @@ GAP_MARKS = frozenset({"", "?"})
 GAP_WORDS = GAP_MARKS | {"na", "n/a", "#n/a", "<na>", "nan", "none", "null", "-", "--", "."}
 """Text, in lower case, that means "no value" among numbers."""
 
+LEAST_SHARE_OF_NUMBERS = 0.75
+"""With this share of numbers or dates in a column, its words are gaps."""
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.I | re.ASCII)
 WHOLE_NUMBER = re.compile(r"[+-]?\d{1,300}", re.ASCII)
 _TRUTH = {"true": True, "false": False}
@@ -91,3 +94,10 @@ def as_numbers(column: pd.Series) -> tuple[Floats, Ints]:
     is_word = [isinstance(value, str) and not is_gap_word(value) for value in meanings]
     words = np.flatnonzero(np.array([*is_word, False])[positions])
     return np.array([*numbers, math.nan])[positions], words
+
+
+def numbers_only(column: pd.Series) -> Floats:
+    numbers, words = as_numbers(column)
+    if len(words):
+        raise DataError(f"Column {column.name!r} is numeric, but holds {column.iloc[words[0]]!r}.")
+    return numbers

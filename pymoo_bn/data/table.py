@@ -9,6 +9,12 @@ from pymoo_bn.data.variable import Variable
 from pymoo_bn.support.arrays import Floats, Ints
 
 MAX_COLUMNS = 20_000
+UNUSED = {
+    "ignored": "ignored on request",
+    "identifier": "an identifier or free text",
+    "weights": "the rows' weights",
+}
+"""The kinds of column that are no attribute, and what ``left_out`` says of them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +28,8 @@ class EncodedTable:
     weights: Floats
     numbers: dict[str, Floats]
     """The numeric columns before binning, also those that got no cut."""
+    dates: dict[str, str]
+    """Those of them that are dates, with their order of day and month."""
     left_out: dict[str, str]
     """Why each other column is not a variable."""
     class_factors: Floats
@@ -51,8 +59,10 @@ class EncodedTable:
 
     @property
     def n_columns(self) -> int:
-        """The paper's Att: all columns, the class included."""
-        return len(self.variables) + len(self.left_out)
+        """The paper's Att: the class and every attribute, also one that is constant or uncut."""
+        return len(self.variables) + sum(
+            why not in UNUSED.values() for why in self.left_out.values()
+        )
 
     def distinct_rows(self, members: Iterable[int]) -> tuple[Ints, Floats]:
         """One row of each group that agrees on these variables, and the group's weight."""

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from pymoo_bn.data.dates import as_days, date_names
 from pymoo_bn.data.labels import GAP_MARKS, Label, as_numbers, factorize, is_gap_word, meaning
 from pymoo_bn.support.arrays import Floats, Ints
 
@@ -29,6 +30,8 @@ class Variable:
     labels: tuple[Label, ...] = ()
     cuts: tuple[float, ...] | None = None
     gap_state: bool = False
+    dates: str = ""
+    """If the cuts are days since 1970: how training wrote its dates, such as ``"day-first"``."""
 
     @property
     def size(self) -> int:
@@ -36,7 +39,7 @@ class Variable:
 
     @cached_property
     def states(self) -> tuple[Label, ...]:
-        states = self.labels if self.cuts is None else _bin_names(self.cuts)
+        states = self.labels if self.cuts is None else _bin_names(self.cuts, bool(self.dates))
         if not self.gap_state:
             return states
         gap = GAP_LABEL
@@ -51,7 +54,7 @@ class Variable:
             positions, labels = factorize(column)
             states = [self._state_of(label, gap) for label in labels]
             return np.array([*states, gap], dtype=CODE_TYPE)[positions]
-        numbers, words = as_numbers(column)
+        numbers, words = as_days(column, self.dates)[:2] if self.dates else as_numbers(column)
         codes = self.bin(numbers)
         codes[words] = UNSEEN
         return codes
@@ -84,12 +87,12 @@ class Variable:
         return not any(isinstance(label, str) for label in self.labels)
 
 
-def _bin_names(cuts: tuple[float, ...]) -> tuple[str, ...]:
+def _bin_names(cuts: tuple[float, ...], are_dates: bool) -> tuple[str, ...]:
     if not cuts:
-        return ("any number",)
-    for digits in (12, 17):  # 12 hide the rounding of a midpoint; 17 tell any two floats apart
-        edges = [f"{cut:.{digits}g}" for cut in cuts]
-        if len(set(edges)) == len(edges):
-            break
+        return ("any date" if are_dates else "any number",)
+    # 12 digits hide the rounding of a midpoint; 17 tell any two floats apart.
+    spellings = [date_names(cuts)] if are_dates else []
+    spellings += [[f"{cut:.{digits}g}" for cut in cuts] for digits in (12, 17)]
+    edges = next(edges for edges in spellings if len(set(edges)) == len(edges))
     inner = (f"({low}, {high}]" for low, high in pairwise(edges))
     return (f"<={edges[0]}", *inner, f">{edges[-1]}")

@@ -12,6 +12,8 @@ from pymoo_bn.errors import DataError, SettingError
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.checks import counted, listed, real_number
 
+SampleWeight = ArrayLike | None
+"""A weight for each row, or the name or position of the column that holds them."""
 ClassWeight = Mapping[Label, float] | str | None
 
 

@@ -10,10 +10,10 @@ from pymoo.core.algorithm import Algorithm
 from pymoo_bn.algorithms.catalog import SINGLE_OBJECTIVE, algorithm_named, arguments_of
 from pymoo_bn.errors import BNError, SettingError
 from pymoo_bn.experiments.code import Code, is_import_path
-from pymoo_bn.experiments.problem_entries import blaming, require_settings, structures_from
-from pymoo_bn.experiments.schema import AlgorithmEntry, Budget, parsed
+from pymoo_bn.experiments.problem_entries import structures_from
+from pymoo_bn.experiments.schema import AlgorithmEntry, Budget, parsed, require_settings
 from pymoo_bn.experiments.specs import AlgorithmSpec
-from pymoo_bn.experiments.yaml_file import Located
+from pymoo_bn.experiments.yaml_file import Located, blaming
 from pymoo_bn.learning.fit import fit_network
 from pymoo_bn.learning.registry import RUN_SETTINGS
 from pymoo_bn.learning.steps import Step, algorithm_step, parameter_step

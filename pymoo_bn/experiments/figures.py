@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -26,10 +26,7 @@ def dot_panels(series: pd.DataFrame, column: str, label: str) -> Figure:
     """A panel per problem, a row per algorithm, and a marker per structure."""
     algorithms = list(series["algorithm"].unique())
     structures = sorted(series["structure"].unique(), key=lambda name: name == "")
-    styles: dict[str, Any] = {
-        name: {"marker": _MARKERS[at % 8], "color": COLOURS[(at + at // 8) % 8], "ms": 5, "ls": ""}
-        for at, name in enumerate(structures)
-    }
+    styles = _markers(structures)
     margin = _INCHES_A_LETTER * max(len(plain(name)) for name in algorithms)
     figure, panels = _panels(series, 0.7 + 0.17 * len(algorithms), margin)
     for axes, rows in panels:
@@ -73,11 +70,7 @@ def convergence_panels(series: pd.DataFrame, column: str, label: str) -> Figure:
 def gap_against_cells(series: pd.DataFrame) -> Figure:
     """A panel per algorithm. Results below the Bayesian estimate sit on the lower edge."""
     figure, panels = _panels(series.assign(title=series["algorithm"].map(plain)), 2.1, 0.5)
-    structures = list(series["structure"].unique())
-    styles: dict[str, Any] = {
-        name: {"marker": _MARKERS[at % 8], "color": COLOURS[at % 8], "ms": 5, "ls": ""}
-        for at, name in enumerate(structures)
-    }
+    styles = _markers(series["structure"].unique())
     for axes, rows in panels:
         for (structure, is_exact), found in rows.groupby(["structure", "is_attainable"]):
             closed = found["gap_closed"].mask(found["gap_closed"] < -1e-9, -0.15)
@@ -134,6 +127,13 @@ def critical_difference(test: Friedman) -> Figure:
             solid_capstyle="round",
         )
     return figure
+
+
+def _markers(structures: Iterable[str]) -> dict[str, Any]:
+    return {
+        name: {"marker": _MARKERS[at % 8], "color": COLOURS[(at + at // 8) % 8], "ms": 5, "ls": ""}
+        for at, name in enumerate(structures)
+    }
 
 
 def _panels(

@@ -1,10 +1,8 @@
 """A suite's problems: tables with their structures, and test functions."""
 
-import contextlib
 import hashlib
 import json
 import pickle
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,41 +11,33 @@ from pymoo.core.problem import Problem
 from pymoo.problems import get_problem
 
 from pymoo_bn.data.datasets import dataset_names, load_dataset
-from pymoo_bn.data.encoding import DATA_SETTINGS, encode_table, settle_columns
-from pymoo_bn.data.labels import as_numbers, used_labels
+from pymoo_bn.data.dates import numbers_or_days
+from pymoo_bn.data.encoding import data_settings, encode_table
+from pymoo_bn.data.labels import used_labels
 from pymoo_bn.data.reading.options import ReadOptions
 from pymoo_bn.data.reading.table_file import open_table
+from pymoo_bn.data.roles import settle_columns
 from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.data.variable import Variable
-from pymoo_bn.errors import BNError, SettingError, SuiteError
+from pymoo_bn.errors import BNError, SettingError
 from pymoo_bn.experiments.code import Code, is_import_path
-from pymoo_bn.experiments.schema import DataEntry, FunctionEntry, StructureEntry, parsed
+from pymoo_bn.experiments.schema import (
+    DataEntry,
+    FunctionEntry,
+    StructureEntry,
+    parsed,
+    require_settings,
+)
 from pymoo_bn.experiments.specs import ProblemSpec, StructureSpec
-from pymoo_bn.experiments.yaml_file import Located
+from pymoo_bn.experiments.yaml_file import Located, blaming
+from pymoo_bn.learning.registry import DEFAULT_STRUCTURE
 from pymoo_bn.learning.steps import structure_step
 from pymoo_bn.network.binding import bind
 from pymoo_bn.network.constraints import constrain
-from pymoo_bn.support.checks import known_arguments, nearest
+from pymoo_bn.support.checks import nearest
 
 _READING = ("target", "header", "skip_rows", "separator", "decimal", "encoding", "missing", "sheet")
 _USUAL_FUNCTIONS = ("ackley", "griewank", "rastrigin", "rosenbrock", "schwefel", "sphere")
-
-
-@contextlib.contextmanager
-def blaming(place: Located) -> Iterator[None]:
-    """Put the file and line before the message of any mistake."""
-    try:
-        yield
-    except SuiteError:
-        raise
-    except BNError as error:
-        raise place.error(str(error)) from None
-
-
-def require_settings(entry: Located, owner: str, given: Any, known: Any) -> None:
-    for key in given:
-        with blaming(entry.at(key)):
-            known_arguments(owner, [key], known)
 
 
 def problems_from(entry: Located) -> list[ProblemSpec]:
@@ -119,20 +109,21 @@ def _table(source: Located, head: DataEntry, entry: Located) -> ProblemSpec:
             f"{word!r} is neither a built-in data set nor a file in "
             f"{source.file.parent.resolve()}. {nearest(word, dataset_names())}".strip()
         )
-    asked = {key: given[key] for key in DATA_SETTINGS if key in given}
-    frame, target, settings = settle_columns(frame, target, asked)
+    frame, target, settings = settle_columns(frame, target, data_settings(given))
     frame = frame.drop(columns=settings.pop("ignore")).reset_index(drop=True)
     encoded = encode_table(frame, target, **settings)
-    structures: tuple[StructureSpec, ...] = (StructureSpec("tan", "tan", {}),)
-    if "structures" in head.model_fields_set:
-        structures = structures_from(entry.at("structures"))
-        for place, structure in zip(entry.at("structures").items(), structures, strict=True):
-            with blaming(place):
-                _check_arcs(structure, encoded)
+    is_default = "structures" not in head.model_fields_set
+    section = (
+        Located(DEFAULT_STRUCTURE, entry.file, entry.line) if is_default else entry.at("structures")
+    )
+    structures = structures_from(section)
+    for place, structure in zip(section.items(), structures, strict=True):
+        with blaming(place):
+            _check_arcs(structure, encoded)
     return ProblemSpec(
         head.name or name,
         {"target": target, **settings},
-        _checksum(frame, settings["numeric"]),
+        _checksum(frame, settings["categorical"]),
         pickle.dumps(frame),
         len(frame),
         structures,
@@ -147,14 +138,14 @@ def _check_arcs(structure: StructureSpec, table: EncodedTable) -> None:
         constrain(table, *(structure.settings.get(key, usual) for key, usual in bounds.items()))
 
 
-def _checksum(frame: pd.DataFrame, numeric: list[str]) -> str:
+def _checksum(frame: pd.DataFrame, categorical: list[str]) -> str:
     """Of the values, so that saving the same table in another way changes nothing."""
     found = hashlib.sha256()
     for name, column in frame.items():
-        labels = [] if name in numeric else used_labels(column)
+        labels = used_labels(column) if name in categorical else []
         found.update(json.dumps([name, labels]).encode())
-        if name in numeric:
-            values = as_numbers(column)[0]
+        if name not in categorical:
+            values = numbers_or_days(column)
             found.update(
                 pd.isna(values).tobytes() + values[~pd.isna(values)].astype("<f8").tobytes()
             )

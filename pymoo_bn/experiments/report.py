@@ -25,22 +25,24 @@ _PANELS_A_FIGURE = 24
 _TIED_DECIMALS = 6
 
 
-def write_report(folder: FilePath, output: FilePath | None = None) -> Path:
+def write_report(folder: FilePath, *, output: FilePath | None = None) -> Path:
     """Write ``report.html``, ``figures/``, ``tables/`` and ``runs.csv``, and return the first.
 
     They go to ``output``, or else beside the results. A partial run gives a partial report.
     """
-    target = as_path(folder if output is None else output)
-    target = target.parent if output is None and target.is_file() else target
     with stores.reading(folder) as store:
-        summary = summarise(store)
-        try:
-            page = Page(target, summary.name)
-        except OSError as error:
-            raise FormatError(f"{target} cannot be written: {error.strerror}.") from None
-        with replacing(target / "runs.csv") as file:
-            for place, runs in enumerate(in_batches(store)):
-                write_csv(runs.drop(columns=["position", "trace"]), file, header=not place)
+        return report_on(store, summarise(store), output)
+
+
+def report_on(store: stores.Store, summary: Summary, output: FilePath | None) -> Path:
+    target = store.path.parent if output is None else as_path(output)
+    try:
+        page = Page(target, summary.name)
+    except OSError as error:
+        raise FormatError(f"{target} cannot be written: {error.strerror}.") from None
+    with replacing(target / "runs.csv") as file:
+        for place, runs in enumerate(in_batches(store)):
+            write_csv(runs.drop(columns=["position", "trace"]), file, header=not place)
     for section in (_overview, _training, _held_out, _functions):
         section(page, summary)
     return page.save()

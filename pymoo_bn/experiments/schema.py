@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from pymoo_bn.experiments.yaml_file import Located
-from pymoo_bn.support.checks import suggest
+from pymoo_bn.experiments.yaml_file import Located, blaming
+from pymoo_bn.support.checks import known_arguments, suggest
 
 Entry = TypeVar("Entry", bound=BaseModel)
 
@@ -62,7 +62,7 @@ class Budget(_Closed):
 class DataEntry(_Closed):
     data: Several
     name: Name | None = None
-    structures: Several = ["tan"]
+    structures: Several | None = None
     target: Any = None
     categorical: Several | None = None
     numeric: Several | None = None
@@ -70,6 +70,7 @@ class DataEntry(_Closed):
     discretizer: str | None = None
     bins: Count | None = None
     gaps: str | None = None
+    sample_weight: Any = None
     class_weight: str | dict[str, float] | None = None
     header: bool | None = None
     skip_rows: Whole | None = None
@@ -124,6 +125,12 @@ def parsed(model: type[Entry], entry: Located) -> Entry:
     wanted = error["msg"].removeprefix("Input ").removeprefix("Value error, ")
     wanted = "should be keys with values" if error["type"] == "model_type" else wanted
     raise place.error(f"{key or 'This'} {wanted}, not {error['input']!r:.60}.")
+
+
+def require_settings(entry: Located, owner: str, given: Any, known: Any) -> None:
+    for key in given:
+        with blaming(entry.at(key)):
+            known_arguments(owner, [key], known)
 
 
 _NESTED: dict[Any, type[BaseModel]] = {"protocol": Protocol, "cross_validation": CrossValidation}

@@ -17,7 +17,6 @@ FEWEST_PROBLEMS = 5
 class Friedman:
     ranks: pd.Series
     """Each method's mean rank, best first."""
-    n_problems: int
     chi_squared: float
     """Without a correction for ties, as in Demšar's paper."""
     f: float
@@ -47,7 +46,7 @@ def friedman(scores: pd.DataFrame) -> Friedman:
     f = (n - 1) * chi_squared / rest if rest > 1e-9 else math.inf
     q = stats.studentized_range.ppf(1 - ALPHA, k, np.inf) / math.sqrt(2)
     p = float(stats.f.sf(f, k - 1, (k - 1) * (n - 1)))
-    return Friedman(ranks, n, chi_squared, f, p, float(q * math.sqrt(k * (k + 1) / (6 * n))))
+    return Friedman(ranks, chi_squared, f, p, float(q * math.sqrt(k * (k + 1) / (6 * n))))
 
 
 def wilcoxon_holm(scores: pd.DataFrame) -> pd.DataFrame:

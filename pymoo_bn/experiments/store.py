@@ -41,8 +41,8 @@ CREATE TABLE runs (
 class Store:
     """``plan`` lists the series of the latest suite. Runs of other series stay, unseen."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self.db = connection
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self.db, self.path = connection, path
         self._ids: dict[str, int] = {}
 
     @property
@@ -133,7 +133,7 @@ def reading(folder: FilePath) -> Iterator[Store]:
         _require_ours(db, path)
         if not db.execute("SELECT 1 FROM suite").fetchone():
             raise FormatError(f"{path} has no results yet. Run 'bench' again.")
-        yield Store(db)
+        yield Store(db, path)
 
 
 @contextlib.contextmanager
@@ -156,7 +156,7 @@ def writing(folder: FilePath) -> Iterator[Store]:
         _require_ours(db, path)
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
         try:
-            yield Store(db)
+            yield Store(db, path)
         finally:
             # Back to a single file, which a read-only folder can hold; a reader may prevent that.
             with contextlib.suppress(sqlite3.OperationalError):

@@ -26,13 +26,13 @@ from pymoo_bn.learning.fit import train
 from pymoo_bn.learning.folds import assign_folds
 from pymoo_bn.learning.generative import bayes
 from pymoo_bn.learning.gradient import find_optimum
-from pymoo_bn.learning.scores import Scores, class_probabilities
+from pymoo_bn.learning.scores import Truth, accuracy_and_log_loss, class_probabilities
 from pymoo_bn.learning.steps import structure_step
 from pymoo_bn.learning.task import Task
 from pymoo_bn.network.binding import bind
 from pymoo_bn.network.inference import training_cll
 from pymoo_bn.network.structure import Structure
-from pymoo_bn.support.arrays import Floats, Ints
+from pymoo_bn.support.arrays import Floats
 
 TRACE_SHARES = (np.arange(1, 21) / 20) ** 2
 """Of the evaluations spent. A trace keeps the best result at each, densest early on."""
@@ -68,7 +68,7 @@ class _Rows(NamedTuple):
     training: pd.DataFrame
     encoded: EncodedTable
     held_out: pd.DataFrame
-    truth: Ints
+    truth: Truth
     classes: list[Label]
 
 
@@ -102,13 +102,14 @@ def _rows(job: Job, table: bytes) -> _Rows:
     if (rows := _latest_rows.get(key)) is None:
         data, target = pickle.loads(table), problem.settings["target"]
         classes = used_labels(data[target])
-        truth = Variable(target, tuple(classes)).encode(data[target])
+        weights = data.get(problem.settings.get("sample_weight"))
+        truth = Truth.of(Variable(target, tuple(classes)), data[target], weights)
         is_out = np.zeros(len(data), dtype=bool)
         if folds:
-            is_out = assign_folds(truth, folds, job.series.seed, round_index) == fold
+            is_out = assign_folds(truth.classes, folds, job.series.seed, round_index) == fold
         encoded = encode_table(data[~is_out], **problem.settings)
         rows = _Rows(
-            data[~is_out], encoded, data[is_out].drop(columns=target), truth[is_out], classes
+            data[~is_out], encoded, data[is_out].drop(columns=target), truth.at(is_out), classes
         )
         _latest_rows.clear()
         _latest_rows[key] = rows
@@ -166,14 +167,12 @@ def _train(job: Job, rows: _Rows) -> Outcome:
 def _held_out(job: Job, rows: _Rows, predict: Any) -> Outcome:
     if not job.split.folds:
         return {}
-    scores = Scores(rows.classes)
-    scores.add(predict(rows.held_out), rows.truth, 0.0)
-    outcome = {"accuracy": scores.accuracy, "log_loss": scores.log_loss}
+    accuracy, log_loss = accuracy_and_log_loss(predict(rows.held_out), rows.truth)
+    outcome = {"accuracy": accuracy, "log_loss": log_loss}
     if job.hidden:
         rng = np.random.default_rng([job.series.seed, *job.split])
         holed = rows.held_out.mask(rng.random(rows.held_out.shape) < job.hidden)
-        scores.add(predict(holed), rows.truth, 0.0)
-        outcome["hidden_accuracy"] = scores.accuracies[1]
+        outcome["hidden_accuracy"] = accuracy_and_log_loss(predict(holed), rows.truth)[0]
     return outcome
 
 

@@ -3,14 +3,16 @@
 Scalars follow YAML 1.2: ``1e-3`` is a number, and ``no``, ``007`` and ``1:30`` are text.
 """
 
+import contextlib
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from pymoo_bn.errors import SuiteError
+from pymoo_bn.errors import BNError, SuiteError
 from pymoo_bn.support.files import naming, read_bytes
 from pymoo_bn.support.text import decode
 
@@ -61,6 +63,17 @@ class Located:
             ):
                 here = here.content[step]
         return here
+
+
+@contextlib.contextmanager
+def blaming(place: Located) -> Iterator[None]:
+    """Put the file and line before the message of any mistake."""
+    try:
+        yield
+    except SuiteError:
+        raise
+    except BNError as error:
+        raise place.error(str(error)) from None
 
 
 def read_yaml(path: Path) -> Located:

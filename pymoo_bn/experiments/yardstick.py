@@ -8,7 +8,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from pymoo_bn.algorithms.catalog import arguments_of
-from pymoo_bn.data.labels import Label, as_numbers, used_labels
+from pymoo_bn.data.dates import numbers_or_days
+from pymoo_bn.data.labels import Label, used_labels
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.learning.scores import LEAST_PROBABILITY, in_class_order
 from pymoo_bn.support.arrays import Floats
@@ -24,18 +25,23 @@ class Yardstick:
             for name in settings["categorical"]
         }
         self._class = self._categories.pop(target)
-        self._scales = {name: _scale(as_numbers(data[name])[0]) for name in settings["numeric"]}
+        self._scales = {name: _scale(numbers_or_days(data[name])) for name in settings["numeric"]}
         if (
             "random_state" in arguments_of(type(model))
             and model.get_params().get("random_state") is None
         ):
             model.set_params(random_state=seed)
         self._model, truth = model, self._class.encode(data[target])
+        weights = (
+            data[settings["sample_weight"]].to_numpy() if "sample_weight" in settings else None
+        )
+        weighing = {} if weights is None else {"sample_weight": weights}
         with threadpool_limits(1):  # so that the result does not depend on the number of jobs
-            model.fit(self._features(data), truth)
+            model.fit(self._features(data), truth, **weighing)
         self.seconds = time.perf_counter() - started
         of_truth = self.probabilities(data, list(self._class.states))[np.arange(len(data)), truth]
-        self.training_cll = float(np.log(np.maximum(of_truth, LEAST_PROBABILITY)).sum())
+        logs = np.log(np.maximum(of_truth, LEAST_PROBABILITY))
+        self.training_cll = float((logs * weighing.get("sample_weight", 1.0)).sum())
 
     def probabilities(self, data: pd.DataFrame, classes: list[Label]) -> Floats:
         with threadpool_limits(1):
@@ -48,7 +54,7 @@ class Yardstick:
             for name, variable in self._categories.items()
         ]
         for name, (median, deviation) in self._scales.items():
-            standardised = (as_numbers(data[name])[0] - median) / deviation
+            standardised = (numbers_or_days(data[name]) - median) / deviation
             columns.append(np.nan_to_num(standardised, posinf=1e6, neginf=-1e6)[:, None])
         return np.hstack(columns, dtype=float)
 

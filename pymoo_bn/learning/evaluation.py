@@ -10,20 +10,20 @@ import numpy as np
 import pandas as pd
 
 from pymoo_bn.data.columns import Column
-from pymoo_bn.data.encoding import DATA_SETTINGS, encode_table, labelled_rows, settle_columns
+from pymoo_bn.data.encoding import DATA_SETTINGS, data_settings, encode_table
 from pymoo_bn.data.labels import Label, used_labels
+from pymoo_bn.data.roles import labelled_rows, settle_columns
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import DataError
 from pymoo_bn.learning.fit import seed_or_fresh, train
 from pymoo_bn.learning.folds import assign_folds
 from pymoo_bn.learning.registry import DEFAULT_PARAMETERS, DEFAULT_STRUCTURE
-from pymoo_bn.learning.scores import Scores, class_probabilities
+from pymoo_bn.learning.scores import Scores, Truth, class_probabilities
 from pymoo_bn.learning.steps import Step, parameter_step, structure_step
 from pymoo_bn.learning.task import Task
 from pymoo_bn.network.binding import StructureLike, bind
 from pymoo_bn.network.evidence import Unknowns, matched_columns
 from pymoo_bn.network.model import BayesianNetwork
-from pymoo_bn.support.arrays import Ints
 from pymoo_bn.support.checks import known_arguments, listed, whole_number
 from pymoo_bn.support.progress import progress_bar
 from pymoo_bn.support.warn import warn
@@ -55,23 +55,23 @@ def compare_learners(
     >>> scores["tan + bayes"].accuracy > scores["nb + bayes"].accuracy
     True
 
-    Bins, structure and parameters are learned inside each fold.
+    Bins, structure and parameters are learned inside each fold. ``sample_weight`` also weighs the
+    held-out rows, and those of ``test`` if it names a column that ``test`` has too.
     """
     structure_steps = _named_apart([structure_step(s) for s in _several(structures)])
     parameter_steps = _named_apart([parameter_step(p) for p in _several(parameters)])
     known = [name for step in (*structure_steps, *parameter_steps) for name in step.settings]
-    known += [name for name in DATA_SETTINGS if name != "sample_weight"]
-    known_arguments("Comparing these learners", settings, dict.fromkeys(known))
+    known_arguments("Comparing these learners", settings, dict.fromkeys([*known, *DATA_SETTINGS]))
     seed = seed_or_fresh(seed)
-    data, target, encoding = settle_columns(data, target, settings)
-    classes = used_labels(data[target])
+    data, target, encoding = settle_columns(data, target, data_settings(settings))
+    classes, weight_column = used_labels(data[target]), encoding.get("sample_weight")
 
     if test is None:
-        truth = Variable(target, tuple(classes)).encode(data[target])
+        truth = Truth.of(Variable(target, tuple(classes)), data[target], data.get(weight_column))
         n_splits = whole_number("rounds", rounds, 1) * whole_number("folds", folds, 2)
         splits = _cross_validation(data, truth, folds, rounds, seed)
     else:
-        test, truth, classes = _with_truth(test, target, classes)
+        test, truth, classes = _with_truth(test, target, classes, weight_column)
         n_splits, splits = 1, iter([(data, test, truth)])
     pairs = list(itertools.product(structure_steps, parameter_steps))
     scores = {f"{s.name} + {p.name}": Scores(classes) for s, p in pairs}
@@ -81,7 +81,9 @@ def compare_learners(
         for training, held_out, truth in splits:
             seen = used_labels(training[target])
             if len(seen) == 1:  # the other classes' few rows are all held out
-                certain = np.tile([float(label == seen[0]) for label in classes], (len(truth), 1))
+                certain = np.tile(
+                    [float(label == seen[0]) for label in classes], (len(held_out), 1)
+                )
                 for score in scores.values():
                     score.add(certain, truth, 0.0)
                 continue
@@ -98,9 +100,11 @@ def compare_learners(
     return scores
 
 
-def score_network(network: BayesianNetwork, test: pd.DataFrame, strict: bool = False) -> Scores:
+def score_network(
+    network: BayesianNetwork, test: pd.DataFrame, strict: bool, weight_column: str | None
+) -> Scores:
     """Score a trained network on labelled rows."""
-    test, truth, classes = _with_truth(test, network.target, network.classes)
+    test, truth, classes = _with_truth(test, network.target, network.classes, weight_column)
     probabilities, unknowns = class_probabilities(network, test, classes)
     unknowns.report(strict)
     scores = Scores(classes)
@@ -123,32 +127,34 @@ def _networks(
 
 
 def _cross_validation(
-    data: pd.DataFrame, truth: Ints, folds: int, rounds: int, seed: int
-) -> Iterator[tuple[pd.DataFrame, pd.DataFrame, Ints]]:
+    data: pd.DataFrame, truth: Truth, folds: int, rounds: int, seed: int
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame, Truth]]:
     for round_index in range(int(rounds)):
-        fold_of = assign_folds(truth, int(folds), seed, round_index)
+        fold_of = assign_folds(truth.classes, int(folds), seed, round_index)
         for fold in range(int(folds)):
-            yield data[fold_of != fold], data[fold_of == fold], truth[fold_of == fold]
+            yield data[fold_of != fold], data[fold_of == fold], truth.at(fold_of == fold)
 
 
 def _with_truth(
-    test: pd.DataFrame, target: str, classes: list[Label]
-) -> tuple[pd.DataFrame, Ints, list[Label]]:
+    test: pd.DataFrame, target: str, classes: list[Label], weight_column: str | None
+) -> tuple[pd.DataFrame, Truth, list[Label]]:
     """The labelled rows, their classes, and ``classes`` with those that only ``test`` has."""
-    column = matched_columns([target], test).get(target)
+    columns = matched_columns([target, weight_column or target], test)
+    column = columns.get(target)
     if column is None or not (labelled := labelled_rows(column)).any():
         raise DataError(f"The test table has no values in the class column {target!r}.")
     test, column = test[labelled], column[labelled]
-    truth = Variable(target, tuple(classes)).encode(column)
-    if (truth < 0).all():
+    is_stranger = Variable(target, tuple(classes)).encode(column) < 0
+    if is_stranger.all():
         raise DataError(
             f"The test table has the classes {listed(used_labels(column))}, and training had "
             f"{listed(classes)}."
         )
-    if strangers := used_labels(column[truth < 0]):
+    if strangers := used_labels(column[is_stranger]):
         warn(f"Only the test table has {listed(strangers)} as a class. Those rows count as errors.")
         classes = [*classes, *strangers]
-    return test, Variable(target, tuple(classes)).encode(column), classes
+    weights = columns[weight_column][labelled] if weight_column in columns else None
+    return test, Truth.of(Variable(target, tuple(classes)), column, weights), classes
 
 
 def _several(choices: Any) -> Sequence[Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from pymoo_bn.data.columns import Column
-from pymoo_bn.data.encoding import DATA_SETTINGS, encode_table
+from pymoo_bn.data.encoding import DATA_SETTINGS, data_settings, encode_table
 from pymoo_bn.learning.generative import bayes
 from pymoo_bn.learning.registry import (
     DEFAULT_PARAMETERS,
@@ -52,7 +52,7 @@ def fit_network(
     structure: StructureLike = DEFAULT_STRUCTURE,
     parameters: Any = DEFAULT_PARAMETERS,
     seed: int | None = None,
-    find_optimum: bool = False,
+    gap_closed: bool = False,
     progress: bool = False,
     **settings: Any,
 ) -> BayesianNetwork:
@@ -68,7 +68,7 @@ def fit_network(
     further setting goes to whichever takes it: the data (``categorical``, ``discretizer``, ...)
     or one of the two learners (``alpha``, ``budget``, ``pop_size``, ...).
 
-    ``find_optimum`` also finds the best possible CLL, for ``network.training.gap_closed``.
+    ``gap_closed=True`` also finds the best possible CLL, for ``network.training.gap_closed``.
     """
     steps = structure_step(structure), parameter_step(parameters)
     known_arguments(
@@ -76,7 +76,7 @@ def fit_network(
         settings,
         [*steps[0].settings, *steps[1].settings, *DATA_SETTINGS],
     )
-    return train(new_task(data, target, seed, progress, settings), *steps, settings, find_optimum)
+    return train(new_task(data, target, seed, progress, settings), *steps, settings, gap_closed)
 
 
 def train(
@@ -120,5 +120,5 @@ def new_task(
     progress: bool,
     settings: dict[str, Any],
 ) -> Task:
-    own = {name: value for name, value in settings.items() if name in DATA_SETTINGS}
-    return Task(encode_table(data, target, **own), seed_or_fresh(seed), progress)
+    table = encode_table(data, target, **data_settings(settings))
+    return Task(table, seed_or_fresh(seed), progress)

@@ -20,6 +20,8 @@ class Learner(NamedTuple):
 
     path: str
     summary: str
+    has_trace: bool = False
+    """Whether it records its convergence."""
 
     def load(self) -> Callable[..., Any]:
         return resolve_name(f"pymoo_bn.learning.{self.path}")
@@ -42,14 +44,15 @@ PARAMETER_LEARNERS = {
     "awnb": Learner("weighted:awnb", "Bayesian tables, weighted by depth in decision trees"),
     "wanbia": Learner("weighted:wanbia", "Bayesian tables, weighted to maximise CLL"),
     "dfe": Learner("dfe:dfe", "discriminative frequency estimates"),
-    "elr": Learner("gradient:elr", "a local optimum of CLL, by gradient"),
-    "exact": Learner("gradient:exact", "the global optimum of CLL, where the structure allows"),
-    "de": Learner("evolutionary:de", "DE/rand/1/bin, as in the paper"),
-    "jade": Learner("evolutionary:jade", "JADE, as in the paper"),
-    "lshade": Learner("evolutionary:lshade", "L-SHADE, as in the paper"),
-    "memetic": Learner("evolutionary:memetic", "L-SHADE with gradient steps"),
+    "elr": Learner("gradient:elr", "a local optimum of CLL, by gradient", has_trace=True),
+    "exact": Learner(
+        "gradient:exact", "the global optimum of CLL, where the structure allows", has_trace=True
+    ),
+    "de": Learner("evolutionary:de", "DE/rand/1/bin, as in the paper", has_trace=True),
+    "jade": Learner("evolutionary:jade", "JADE, as in the paper", has_trace=True),
+    "lshade": Learner("evolutionary:lshade", "L-SHADE, as in the paper", has_trace=True),
+    "memetic": Learner("evolutionary:memetic", "L-SHADE with gradient steps", has_trace=True),
 }
-WITHOUT_TRACE = ("regularized", "mle", "bayes", "awnb", "wanbia", "dfe")
 
 
 def settings_of(learner: Callable[..., Any]) -> list[str]:

@@ -1,19 +1,44 @@
 """How well a network predicts rows that it has not seen."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pymoo_bn.data.labels import Label
+from pymoo_bn.data.labels import Label, numbers_only
 from pymoo_bn.data.variable import Variable
+from pymoo_bn.data.weights import checked_weights
 from pymoo_bn.network.evidence import Unknowns, encode_evidence
 from pymoo_bn.network.inference import joint_log_likelihood, log_posterior
 from pymoo_bn.network.model import BayesianNetwork
-from pymoo_bn.support.arrays import Floats, Ints
+from pymoo_bn.support.arrays import Bools, Floats, Ints
 
 LEAST_PROBABILITY = 1e-15
 """Where log-loss is clipped, so that one impossible row does not make it infinite."""
+
+
+class Truth(NamedTuple):
+    """Of held-out rows."""
+
+    classes: Ints
+    weights: Floats | None = None
+
+    @classmethod
+    def of(cls, target: Variable, labels: pd.Series, weights: pd.Series | None) -> "Truth":
+        numbers = None if weights is None else checked_weights(numbers_only(weights), len(labels))
+        return cls(target.encode(labels), numbers)
+
+    def at(self, rows: Bools) -> "Truth":
+        return Truth(self.classes[rows], None if self.weights is None else self.weights[rows])
+
+
+def accuracy_and_log_loss(probabilities: Floats, truth: Truth) -> tuple[float, float]:
+    of_truth = probabilities[np.arange(len(probabilities)), truth.classes]
+    is_right = probabilities.argmax(axis=1) == truth.classes
+    losses = -np.log(np.maximum(of_truth, LEAST_PROBABILITY))
+    accuracy, log_loss = (np.average(found, weights=truth.weights) for found in (is_right, losses))
+    return float(accuracy), float(log_loss)
 
 
 @dataclass
@@ -39,17 +64,17 @@ class Scores:
 
     @property
     def confusion(self) -> pd.DataFrame:
-        """Rows counted over all test sets, by true class (down) and predicted class (across)."""
+        """Rows, whatever their weight, by true class (down) and predicted class (across)."""
         true, predicted = (pd.Index(self.classes, name=name) for name in ("true", "predicted"))
         return pd.DataFrame(self._confusion, index=true, columns=predicted, copy=True)
 
-    def add(self, probabilities: Floats, truth: Ints, seconds: float) -> None:
+    def add(self, probabilities: Floats, truth: Truth, seconds: float) -> None:
         predicted = probabilities.argmax(axis=1)
-        of_truth = probabilities[np.arange(len(truth)), truth]
-        self.accuracies.append(float(np.mean(predicted == truth)))
-        self.log_losses.append(float(np.mean(-np.log(np.maximum(of_truth, LEAST_PROBABILITY)))))
+        accuracy, log_loss = accuracy_and_log_loss(probabilities, truth)
+        self.accuracies.append(accuracy)
+        self.log_losses.append(log_loss)
         self.seconds.append(seconds)
-        np.add.at(self._confusion, (truth, predicted), 1)
+        np.add.at(self._confusion, (truth.classes, predicted), 1)
 
 
 def class_probabilities(

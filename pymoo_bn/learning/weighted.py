@@ -8,7 +8,7 @@ from pymoo_bn.learning.depths import least_depths
 from pymoo_bn.learning.generative import bayes
 from pymoo_bn.learning.task import Learned, Task
 from pymoo_bn.network.layout import Layout, floored_logs
-from pymoo_bn.problems.gradient import log_softmax, loss_and_gradient, through_softmax
+from pymoo_bn.problems.gradient import log_softmax, loss_by_logits
 from pymoo_bn.problems.rows import index_rows
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.checks import whole_number
@@ -27,12 +27,8 @@ def wanbia(task: Task, layout: Layout, *, alpha: float = 1.0) -> Learned:
     logs = floored_logs(cells)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        raised, shares = log_softmax(
-            np.repeat(weights, layout.table_sizes) * logs, layout.row_starts
-        )
-        gradient = np.zeros(len(logs))
-        value, gradient[rows.cells] = loss_and_gradient(raised[rows.cells], rows)
-        through_softmax(gradient, shares, layout.row_starts)
+        logits = np.repeat(weights, layout.table_sizes) * logs
+        value, gradient = loss_by_logits(logits, rows, layout.row_starts)
         return value, np.add.reduceat(gradient * logs, layout.offsets[:-1])
 
     bounds = [(float(node == layout.target), 1.0) for node in range(len(layout.variables))]

@@ -8,7 +8,7 @@ import numpy as np
 from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.errors import TooLargeError
 from pymoo_bn.network.layout import MAX_CELLS
-from pymoo_bn.network.structure import Edge, Structure
+from pymoo_bn.network.structure import Edge, Structure, in_order
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import jit
 
@@ -47,7 +47,7 @@ def class_information(table: EncodedTable) -> Floats:
 def augmented(table: EncodedTable, edges: Iterable[Edge]) -> Structure:
     """The class as a parent of every attribute, and ``edges`` among the attributes."""
     class_edges = [(table.target, name) for name in table.attributes]
-    return Structure([*class_edges, *edges], table.names).in_order(table.names, table.target)
+    return in_order([*class_edges, *edges], table.names, table.target)
 
 
 def augmented_by_forest(table: EncodedTable, weights: Floats) -> Structure:

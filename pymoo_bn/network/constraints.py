@@ -8,7 +8,7 @@ import numpy as np
 from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.errors import StructureError
 from pymoo_bn.network.binding import require_columns
-from pymoo_bn.network.structure import Structure, as_edges
+from pymoo_bn.network.structure import Structure, as_edges, in_order
 from pymoo_bn.support.arrays import Bools, Ints
 from pymoo_bn.support.checks import counted, whole_number
 
@@ -80,7 +80,7 @@ def constrain(
 
 def as_structure(names: list[str], target: int, arcs: Bools) -> Structure:
     edges = [(names[parent], names[child]) for parent, child in np.argwhere(arcs).tolist()]
-    return Structure(edges, names).in_order(names, names[target])
+    return in_order(edges, names, names[target])
 
 
 def descendants(arcs: Bools, node: int) -> Bools:

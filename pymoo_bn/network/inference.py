@@ -1,31 +1,12 @@
 """ln P(class, what is known of a row), exactly, with unknown cells summed out."""
 
-import heapq
-import math
-from typing import NamedTuple
-
 import numpy as np
 
 from pymoo_bn.data.table import EncodedTable
-from pymoo_bn.errors import TooLargeError
+from pymoo_bn.network.elimination import sum_out_unknowns
 from pymoo_bn.network.layout import Families, Layout, floored_logs
-from pymoo_bn.support.arrays import Bools, Floats, Ints
+from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import jit
-
-MAX_ELIMINATION_CELLS = 20_000_000
-"""The most cells that summing out one row's unknowns may write."""
-
-_WIDEST_SCOPE = 64
-
-
-class _Factors(NamedTuple):
-    """One row's factors over its unknown variables, as strided views into one array of logs."""
-
-    start: Ints
-    class_stride: Ints
-    width: Ints
-    scope: Ints
-    strides: Ints
 
 
 def joint_log_likelihood(layout: Layout, cells: Floats, codes: Ints) -> Floats:
@@ -36,7 +17,7 @@ def joint_log_likelihood(layout: Layout, cells: Floats, codes: Ints) -> Floats:
     has_unknown[layout.target] = False
     _add_known_families(layout.families, layout.target, logs, codes, scores)
     if has_unknown.any():
-        _sum_out_unknowns(layout, logs, codes, has_unknown, scores)
+        sum_out_unknowns(layout, logs, codes, has_unknown, scores)
     return scores
 
 
@@ -49,65 +30,6 @@ def training_cll(layout: Layout, cells: Floats, table: EncodedTable) -> float:
     logs = log_posterior(joint_log_likelihood(layout, cells, table.codes))
     of_truth = logs[np.arange(table.n_rows), table.codes[layout.target]]
     return float((table.weights * of_truth).sum())
-
-
-def _sum_out_unknowns(
-    layout: Layout, logs: Floats, codes: Ints, has_unknown: Bools, scores: Floats
-) -> None:
-    order = _elimination_order(layout, has_unknown)
-    upwards = np.array([layout.index[name] for name in layout.structure.topological_order[::-1]])
-    children: list[list[int]] = [[] for _ in layout.variables]
-    for node, parents in enumerate(layout.parents):
-        for parent in parents:
-            children[parent].append(node)
-    child_starts = np.cumsum([0, *map(len, children)])
-    child_nodes = np.array([child for found in children for child in found], dtype=np.int64)
-    graph = (upwards[has_unknown[upwards]], child_starts, child_nodes)
-
-    n_factors = 2 * len(layout.variables)
-    per_factor = (np.empty(n_factors, dtype=np.int64) for _ in range(3))
-    per_member = (np.empty((n_factors, _WIDEST_SCOPE), dtype=np.int64) for _ in range(2))
-    factors = _Factors(*per_factor, *per_member)
-    # Pages that no row writes to are never taken from the system.
-    workspace = np.empty(len(logs) + MAX_ELIMINATION_CELLS)
-    workspace[: len(logs)] = logs
-    row, node = _eliminate_rows(
-        layout.families, layout.target, graph, order, codes, factors, workspace, scores
-    )
-    if row >= 0:
-        raise TooLargeError(
-            f"Summing out the unknown cells of row {row + 1:,} takes more than "
-            f"{MAX_ELIMINATION_CELLS:,} cells, at {layout.variables[node].name!r}. Fill in some "
-            "of them, or use a structure with fewer arcs."
-        )
-
-
-def _elimination_order(layout: Layout, has_unknown: Bools) -> Ints:
-    """Greedily, the variable with the smallest table over its neighbours.
-
-    One order serves every row: a row with fewer unknowns only gets smaller tables from it.
-    """
-    neighbours: dict[int, set[int]] = {node: set() for node in np.flatnonzero(has_unknown).tolist()}
-    for node in range(len(layout.variables)):
-        family = neighbours.keys() & set(layout.family(node))
-        for member in family:
-            neighbours[member] |= family - {member}
-
-    def cost(node: int) -> int:
-        return math.prod(layout.variables[other].size for other in neighbours[node])
-
-    costs = {node: cost(node) for node in neighbours}
-    queue, order = sorted((value, node) for node, value in costs.items()), []
-    while queue:
-        value, node = heapq.heappop(queue)
-        if node in neighbours and value == costs[node]:
-            order.append(node)
-            joined = neighbours.pop(node)
-            for other in joined:
-                neighbours[other] = (neighbours[other] | joined) - {other, node}
-                costs[other] = cost(other)
-                heapq.heappush(queue, (costs[other], other))
-    return np.array(order, dtype=np.int64)
 
 
 @jit
@@ -135,133 +57,3 @@ def _add_known_families(
                 if cells[row] >= 0:
                     for label in range(scores.shape[1]):
                         scores[first + row, label] += logs[cells[row] + label * class_stride]
-
-
-@jit
-def _eliminate_rows(
-    families: Families,
-    target: int,
-    graph: tuple[Ints, Ints, Ints],
-    order: Ints,
-    codes: Ints,
-    factors: _Factors,
-    workspace: Floats,
-    scores: Floats,
-) -> tuple[int, int]:
-    """Bucket elimination, row by row, over the families that have an unknown attribute.
-
-    Returns the row and variable at which the workspace ran out, or (-1, -1). It is one function
-    because passing arrays between compiled functions costs more than a small bucket does.
-    """
-    starts, members, strides, offsets, sizes = families
-    upwards, child_starts, children = graph
-    start, class_stride, width, scope, steps = factors
-    n_nodes, n_classes = len(codes), scores.shape[1]
-    rank = np.zeros(n_nodes, dtype=np.int64)
-    for position in range(len(order)):
-        rank[order[position]] = position
-    barren = np.zeros(n_nodes, dtype=np.bool_)
-    seen_in_row = np.full(n_nodes, -1, dtype=np.int64)
-    bucket = np.full(n_nodes, -1, dtype=np.int64)  # each variable's first factor
-    following = np.empty(len(start), dtype=np.int64)  # the next factor in the same bucket
-    at_cell = np.empty(len(start), dtype=np.int64)
-    own_step = np.empty(len(start), dtype=np.int64)
-    state = np.zeros(n_nodes, dtype=np.int64)
-    terms = np.empty(sizes.max())
-
-    for row in range(len(scores)):
-        n_factors = 0
-        for node in upwards:
-            barren[node] = codes[node, row] < 0
-            if not barren[node]:
-                continue
-            # An unknown node with nothing known below it sums to 1.
-            for at in range(child_starts[node], child_starts[node + 1]):
-                barren[node] &= barren[children[at]]
-            if barren[node]:
-                continue
-            for at in range(child_starts[node] - 1, child_starts[node + 1]):
-                owner = node if at < child_starts[node] else children[at]
-                if barren[owner] or seen_in_row[owner] == row:
-                    continue
-                seen_in_row[owner] = row
-                new, first = n_factors, node
-                start[new], class_stride[new], width[new] = offsets[owner], 0, 0
-                for place in range(starts[owner], starts[owner + 1]):
-                    member = members[place]
-                    if member == target:
-                        class_stride[new] = strides[place]
-                    elif codes[member, row] >= 0:
-                        start[new] += codes[member, row] * strides[place]
-                    elif sizes[member] > 1 or member == node:
-                        scope[new, width[new]], steps[new, width[new]] = member, strides[place]
-                        width[new] += 1
-                        first = member if rank[member] < rank[first] else first
-                following[new], bucket[first] = bucket[first], new
-                n_factors += 1
-        if n_factors == 0:
-            continue
-
-        free = offsets[n_nodes]
-        for node in order:
-            if bucket[node] < 0:
-                continue
-            # The new factor spans the class and the bucket's other variables.
-            new, n_cells, first = n_factors, n_classes, -1
-            start[new], class_stride[new], width[new] = free, 1, 0
-            factor = bucket[node]
-            while factor >= 0:
-                for place in range(width[factor]):
-                    member = scope[factor, place]
-                    is_new = member != node and sizes[member] > 1
-                    for earlier in range(width[new]):
-                        is_new &= scope[new, earlier] != member
-                    if is_new:
-                        scope[new, width[new]], steps[new, width[new]] = member, n_cells
-                        width[new] += 1
-                        n_cells *= sizes[member]
-                        first = member if first < 0 or rank[member] < rank[first] else first
-                        if free + n_cells > len(workspace):
-                            return row, node
-                factor = following[factor]
-            if free + n_cells > len(workspace):
-                return row, node
-
-            for cell in range(free, free + n_cells, n_classes):
-                factor = bucket[node]
-                while factor >= 0:
-                    at_cell[factor] = start[factor]
-                    for place in range(width[factor]):
-                        if scope[factor, place] == node:
-                            own_step[factor] = steps[factor, place]
-                        else:
-                            at_cell[factor] += state[scope[factor, place]] * steps[factor, place]
-                    factor = following[factor]
-                for label in range(n_classes):
-                    largest = -np.inf
-                    for value in range(sizes[node]):
-                        term, factor = 0.0, bucket[node]
-                        while factor >= 0:
-                            shift = label * class_stride[factor] + value * own_step[factor]
-                            term += workspace[at_cell[factor] + shift]
-                            factor = following[factor]
-                        terms[value], largest = term, max(largest, term)
-                    total = 0.0
-                    for value in range(sizes[node]):
-                        total += math.exp(terms[value] - largest)
-                    workspace[cell + label] = largest + math.log(total)
-                for place in range(width[new]):  # the next configuration, as on an odometer
-                    member = scope[new, place]
-                    state[member] += 1
-                    if state[member] < sizes[member]:
-                        break
-                    state[member] = 0
-
-            bucket[node] = -1
-            if first < 0:
-                for label in range(n_classes):
-                    scores[row, label] += workspace[free + label]
-            else:
-                following[new], bucket[first] = bucket[first], new
-                n_factors, free = n_factors + 1, free + n_cells
-    return -1, -1

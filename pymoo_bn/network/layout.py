@@ -9,7 +9,7 @@ import numpy as np
 
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import TooLargeError
-from pymoo_bn.network.structure import Structure
+from pymoo_bn.network.structure import Structure, in_order
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.checks import counted
 
@@ -47,7 +47,7 @@ class Layout:
         self.variables = tuple(variables)
         self.index = {variable.name: node for node, variable in enumerate(variables)}
         self.target = self.index[target]
-        self.structure = structure.in_order(list(self.index), target)
+        self.structure = in_order(structure.edges, list(self.index), target)
         self.parents = [
             tuple(self.index[parent] for parent in self.structure.parents(name))
             for name in self.index

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from pymoo_bn.data.encoding import warn_of_unlabelled
 from pymoo_bn.data.labels import Label
+from pymoo_bn.data.roles import warn_of_unlabelled
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import StructureError
 from pymoo_bn.network.evidence import encode_classes, encode_evidence
@@ -139,7 +139,7 @@ class BayesianNetwork:
         """The description length, −BIC. Lower is better."""
         return -self.bic(data)
 
-    def save(self, path: FilePath, format: str | None = None) -> None:
+    def save(self, path: FilePath, *, format: str | None = None) -> None:
         """Write JSON, which keeps everything, or by the file's extension XMLBIF, BIF or DOT."""
         write_network(Parts(self.layout, self.cells, self.left_out, self.training), path, format)
 

@@ -50,12 +50,6 @@ class Structure:
             raise StructureError(f"There is no node {node!r}. {suggest(node, self._parents)}")
         return self._parents[node]
 
-    def in_order(self, nodes: list[str], target: str) -> "Structure":
-        """The same graph with children and parents in the order of ``nodes``, the class last."""
-        place = {node: index for index, node in enumerate(nodes)}
-        edges = sorted(self._edges, key=lambda e: (place[e[1]], e[0] == target, place[e[0]]))
-        return Structure(edges, nodes)
-
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Structure) and self._identity() == other._identity()
 
@@ -67,6 +61,12 @@ class Structure:
 
     def _identity(self) -> tuple[frozenset[str], frozenset[Edge]]:
         return frozenset(self._parents), frozenset(self._edges)
+
+
+def in_order(edges: Iterable[Edge], nodes: list[str], target: str) -> Structure:
+    """The graph with children and parents in the order of ``nodes``, but the class last."""
+    place = {node: index for index, node in enumerate(nodes)}
+    return Structure(sorted(edges, key=lambda e: (place[e[1]], e[0] == target, place[e[0]])), nodes)
 
 
 def as_edges(pairs: Any) -> list[Edge]:

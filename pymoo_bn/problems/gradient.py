@@ -16,6 +16,15 @@ def loss_and_gradient(logs: Floats, rows: RowIndex) -> tuple[float, Floats]:
     return kernel(logs, rows, gradient), gradient
 
 
+def loss_by_logits(logits: Floats, rows: RowIndex, row_starts: Ints) -> tuple[float, Floats]:
+    """The same, where each table row is the softmax of its ``logits``."""
+    logs, cells = log_softmax(logits, row_starts)
+    gradient = np.zeros(len(logs))
+    loss, gradient[rows.cells] = loss_and_gradient(logs[rows.cells], rows)
+    through_softmax(gradient, cells, row_starts)
+    return loss, gradient
+
+
 @jit
 def _two_classes(logs: Floats, rows: RowIndex, gradient: Floats) -> float:
     """One margin in place of two scores."""

@@ -75,7 +75,7 @@ class BNStructureProblem(Problem):
         self._threshold = max(0.5, 1 - 2 / max(m - 1, 1))
         self._scores = FamilyScores(table)
         self._known: dict[tuple[Family, ...], tuple[float, float]] = {}
-        self.naive_mdl = self.scores(naive_bayes(table))[0]
+        self._naive_mdl = self.scores(naive_bayes(table))[0]
         n_genes = m * (m + 1) // 2 + m * true_or_false("optional_class_arcs", optional_class_arcs)
         super().__init__(n_var=max(n_genes, 1), n_obj=2, xl=0.0, xu=1.0, vtype=float)
 
@@ -121,7 +121,7 @@ class BNStructureProblem(Problem):
 
     def _evaluate(self, X: Floats, out: dict[str, Any], *args: Any, **kwargs: Any) -> None:
         families = (self._scores.families(self._arcs(x)) for x in np.asarray(X, dtype=float))
-        out["F"] = np.array([self._scores_of(found) for found in families]) / (self.naive_mdl, 1)
+        out["F"] = np.array([self._scores_of(found) for found in families]) / (self._naive_mdl, 1)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "BNStructureProblem":
         # save_history copies the problem in every generation, and the caches serve all copies.

@@ -135,7 +135,15 @@ def test_the_front_is_listed_and_a_point_can_be_chosen(command):
 
 def test_weights_from_a_column_and_by_class(command):
     Path("t.csv").write_text("n,x,class\n3,u,a\n1,v,a\n2,v,b\n")
-    command("fit", "t.csv", "--parameters=mle", "--weights=n", "--class-weight=b=6", "-o", "m.json")
+    command(
+        "fit",
+        "t.csv",
+        "--parameters=mle",
+        "--sample-weight=n",
+        "--class-weight=b=6",
+        "-o",
+        "m.json",
+    )
     network = BayesianNetwork.load("m.json")
     assert network.cpt("class").iloc[0].tolist() == [0.25, 0.75] and "n" not in network.nodes
     assert network.cpt("x").loc["a", "u"] == 0.75

@@ -21,8 +21,8 @@ def test_the_same_winner_everywhere():
 
 def test_cliques_are_the_widest_groups_unless_friedman_finds_nothing():
     ranks = pd.Series([1.0, 1.5, 2.4, 2.45, 5.0])
-    assert Friedman(ranks, 9, 0, 0, 0.01, 1.0).cliques() == [(0, 1), (1, 3)]
-    assert Friedman(ranks, 9, 0, 0, 0.5, 1.0).cliques() == [(0, 4)]
+    assert Friedman(ranks, 0, 0, 0.01, 1.0).cliques() == [(0, 1), (1, 3)]
+    assert Friedman(ranks, 0, 0, 0.5, 1.0).cliques() == [(0, 4)]
 
 
 def test_against_scikit_posthocs():

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import confusion_matrix, log_loss
 
-from pymoo_bn import compare_learners, fit_network, load_dataset
+from pymoo_bn import compare_learners, fit_network, load_dataset, load_results, run_suite
 from pymoo_bn.learning.folds import assign_folds
 
 
@@ -32,3 +32,41 @@ def test_a_class_with_a_single_row_is_simply_missed():
     scores = compare_learners(data, parameters="bayes", folds=3, rounds=1, seed=1)["tan + bayes"]
     assert scores.confusion.to_numpy().tolist() == [[4, 0, 0], [0, 4, 0], [0, 1, 0]]
     assert np.isfinite(scores.log_loss)
+
+
+def test_weighted_rows_score_as_repeated_ones():
+    data = load_dataset("vote").assign(n=np.arange(435) % 3)
+    repeated = data.loc[data.index.repeat(data["n"])].drop(columns="n")
+    weighted, plain = (
+        compare_learners(
+            rows.loc[:299], "class", test=rows.loc[300:], parameters="bayes", sample_weight=weight
+        )["tan + bayes"]
+        for rows, weight in ((data, "n"), (repeated, None))
+    )
+    assert weighted.accuracy == pytest.approx(plain.accuracy)
+    assert weighted.log_loss == pytest.approx(plain.log_loss)
+
+
+def test_weights_follow_their_rows_into_the_folds_of_a_suite_too(tmp_path):
+    data = load_dataset("vote").assign(n=np.arange(435) % 3)
+    options = {"parameters": "bayes", "folds": 2, "rounds": 1, "seed": 1}
+    by_name, by_values, unweighted = (
+        compare_learners(data, "class", **options, **weights)["tan + bayes"].log_losses
+        for weights in (
+            {"sample_weight": "n"},
+            {"sample_weight": data["n"], "ignore": "n"},
+            {"ignore": "n"},
+        )
+    )
+    data.to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "suite.yaml").write_text(
+        "problems: {data: t.csv, sample_weight: n}\n"
+        "algorithms: [bayes, sklearn.dummy.DummyClassifier]\n"
+        "protocol: {cross_validation: {}}"
+    )
+    run_suite(tmp_path / "suite.yaml", tmp_path)
+    runs = load_results(tmp_path)
+    assert by_name == by_values != unweighted
+    assert runs["log_loss"][1:3].tolist() == pytest.approx(by_name)
+    totals = data.groupby("class", observed=True)["n"].sum()
+    assert runs["cll"][3] == pytest.approx((totals * np.log(totals / totals.sum())).sum())

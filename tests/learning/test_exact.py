@@ -50,7 +50,7 @@ def test_a_short_budget_is_owned_up_to():
 def test_gap_closed_runs_from_the_bayesian_estimate_to_the_optimum(command):
     data = load_dataset("flare")
     bayes, exact = (
-        fit_network(data, parameters=p, find_optimum=True).training for p in ("bayes", "exact")
+        fit_network(data, parameters=p, gap_closed=True).training for p in ("bayes", "exact")
     )
     assert (bayes.gap_closed, exact.gap_closed) == pytest.approx((0, 1), abs=1e-6)
     assert exact.optimum.cll == pytest.approx(-378.71, abs=0.005)
@@ -62,7 +62,7 @@ def test_gap_closed_runs_from_the_bayesian_estimate_to_the_optimum(command):
 
 @pytest.mark.parametrize("name", ["tic-tac-toe", "german"])
 def test_memetic_closes_the_gap_and_never_ends_below_the_bayesian_estimate(name):
-    data, settings = load_dataset(name), {"parameters": "memetic", "seed": 1, "find_optimum": True}
+    data, settings = load_dataset(name), {"parameters": "memetic", "seed": 1, "gap_closed": True}
     training = fit_network(data, **settings).training
     assert training.gap_closed > 0.99 and training.evaluations == 2000 * data.shape[1]
     assert fit_network(data, budget=60, **settings).training.gap_closed >= -1e-9

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 
 from pymoo_bn import BNError, DataWarning, fit_network
-from pymoo_bn.network import inference
+from pymoo_bn.network import elimination
 from tests import reference
 
 
@@ -34,7 +34,7 @@ def test_summing_out_past_the_limit_is_refused(monkeypatch):
     data = reference.random_table(np.random.default_rng(0), n_attributes=6)
     arcs = list(itertools.combinations(["class", *data.columns[:-1]], 2))
     network = fit_network(data, structure=arcs, parameters="bayes")
-    monkeypatch.setattr(inference, "MAX_ELIMINATION_CELLS", 10)
+    monkeypatch.setattr(elimination, "MAX_ELIMINATION_CELLS", 10)
     with pytest.warns(DataWarning), pytest.raises(BNError, match="row 1 takes more than 10 cells"):
         network.predict(data[["a5"]])
 

@@ -17,14 +17,14 @@ _NUMERIC = re.compile(r"(numeric|real|integer)\b", re.I)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
-def is_arff(text: str) -> bool:
+def matches(text: str) -> bool:
     for line in lines_of(text):
         if line.strip() and not line.lstrip().startswith("%"):
             return re.match(r"\s*@(relation|attribute)\s", line, re.I) is not None
     return False
 
 
-def read_arff(text: str, options: ReadOptions, notes: list[str]) -> TextTable:
+def read(text: str, options: ReadOptions, notes: list[str]) -> TextTable:
     lines = (
         (number, stripped)
         for number, line in enumerate(lines_of(text), 1)

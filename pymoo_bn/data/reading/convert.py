@@ -1,4 +1,4 @@
-"""Text cells as typed DataFrame columns."""
+"""A file's cells as typed DataFrame columns."""
 
 import re
 import unicodedata
@@ -7,9 +7,10 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from pymoo_bn.data.columns import declared_kinds, find_columns
+from pymoo_bn.data.columns import columns_by_name, declared_kinds, find_columns
+from pymoo_bn.data.dates import holds_dates
 from pymoo_bn.data.kinds import are_whole, kind_of, looks_like_codes
-from pymoo_bn.data.labels import GAP_MARKS, Label, as_label
+from pymoo_bn.data.labels import GAP_MARKS, LEAST_SHARE_OF_NUMBERS, Label, as_label, numbers_only
 from pymoo_bn.data.reading import numbers
 from pymoo_bn.data.reading.grid import TextColumn, TextTable
 from pymoo_bn.data.reading.options import ReadOptions
@@ -18,7 +19,6 @@ from pymoo_bn.support.arrays import Bools, Floats
 from pymoo_bn.support.checks import counted, listed
 from pymoo_bn.support.warn import warn
 
-_LEAST_SHARE_OF_NUMBERS = 0.75
 _SAMPLED_TEXTS = 300
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,14}", re.ASCII)
 
@@ -54,7 +54,19 @@ def to_frame(table: TextTable, options: ReadOptions, notes: list[str]) -> pd.Dat
     return pd.DataFrame(columns, copy=False)
 
 
-def as_measurements(values: Floats) -> pd.Series:
+def with_categories(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
+    """For a format that knows its columns' types."""
+    columns = columns_by_name(frame.reset_index(drop=True))
+    asked = declared_kinds(list(columns), options.categorical, options.numeric)
+    for name, column in columns.items():
+        if asked.get(name) == "numeric" and not holds_dates(column):
+            columns[name] = _as_measurements(numbers_only(column))
+        elif (asked.get(name) or kind_of(column)) == "categorical":
+            columns[name] = column.astype("category")
+    return pd.DataFrame(columns)
+
+
+def _as_measurements(values: Floats) -> pd.Series:
     """Floats that ``kind_of`` will not take for integer codes with gaps."""
     could_mislead = np.isnan(values).any() and looks_like_codes(values)
     return pd.Series(values, dtype="Float64" if could_mislead else float)
@@ -85,6 +97,8 @@ def _typed(column: TextColumn, kind: object, is_gap: Bools, decimal: str | None)
         values[~no_number] = numbers.parse_numbers(candidates, decimal or ".")
     is_word = np.isnan(values) & ~no_number
     words = [texts[index] for index in np.flatnonzero(is_word)]
+    if kind != "categorical" and words and holds_dates(dates := _categories(column, texts, is_gap)):
+        return dates.astype(object)  # as text, so that a model learns the order of day and month
     if kind == "numeric" and words:
         raise FormatError(
             f"{column.where(words[0])} is not a number. If it stands for a gap, list it as missing."
@@ -109,7 +123,7 @@ def _typed(column: TextColumn, kind: object, is_gap: Bools, decimal: str | None)
     by_row = values[column.positions]
     if kind != "numeric" and are_whole(values) and not np.isnan(values).any():
         return pd.Series(by_row.astype(np.int64))
-    return as_measurements(by_row)
+    return _as_measurements(by_row)
 
 
 def _are_integers(values: Floats, texts: list[str]) -> bool:
@@ -121,7 +135,7 @@ def _holds_numbers(column: TextColumn, values: Floats, is_word: Bools, texts: li
     n_words = np.count_nonzero(is_word[column.positions])
     if not n_numbers or any(map(numbers.is_code, texts)):
         return False
-    is_mostly = n_numbers >= _LEAST_SHARE_OF_NUMBERS * (n_numbers + n_words)
+    is_mostly = n_numbers >= LEAST_SHARE_OF_NUMBERS * (n_numbers + n_words)
     return not n_words or (bool(is_mostly) and not looks_like_codes(values))
 
 

@@ -26,7 +26,7 @@ def lines_of(text: str, end: int | None = None) -> Iterator[str]:
     return (match[0] for match in _LINE.finditer(text, 0, len(text) if end is None else end))
 
 
-def read_delimited(text: str, options: ReadOptions, notes: list[str]) -> TextTable:
+def read(text: str, options: ReadOptions, notes: list[str]) -> TextTable:
     if text.lstrip()[:1] in "[{<" and re.match(r'\s*(\[\s*[\[{]|\{\s*"|<[?!]|<html)', text, re.I):
         raise FormatError("The file is JSON, XML or HTML, not a table. Save the table as CSV.")
     hint = _EXCEL_HINT.match(text)

@@ -14,7 +14,7 @@ from pymoo_bn.errors import FormatError, TooLargeError
 from pymoo_bn.support.arrays import Ints
 
 MAX_ROWS = 20_000_000
-MAX_TABLE_CELLS = 500_000_000
+MAX_VALUES = 500_000_000
 _CELLS_PER_CHUNK = 200_000
 
 
@@ -102,7 +102,7 @@ def require_shape(n_rows: int, n_columns: int) -> None:
     for count, limit, noun in (
         (n_rows, MAX_ROWS, "rows"),
         (n_columns, MAX_COLUMNS, "columns"),
-        (n_rows * n_columns, MAX_TABLE_CELLS, "cells"),
+        (n_rows * n_columns, MAX_VALUES, "cells"),
     ):
         if count > limit:
             raise TooLargeError(f"The table has more than the limit of {limit:,} {noun}.")

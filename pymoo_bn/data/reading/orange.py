@@ -18,7 +18,7 @@ _UNUSED_FLAGS = {"i", "ignore", "m", "meta", "w", "weight"}
 _UNESCAPED_SPACE = re.compile(r"(?<!\\) +")
 
 
-def is_orange(text: str) -> bool:
+def matches(text: str) -> bool:
     head = [line.rstrip("\r\n").split("\t") for line in itertools.islice(lines_of(text), 3)]
     if len(head) < 3 or len(head[0]) < 2:
         return False
@@ -34,7 +34,7 @@ def is_orange(text: str) -> bool:
     )
 
 
-def read_orange(text: str, options: ReadOptions, notes: list[str]) -> TextTable:
+def read(text: str, options: ReadOptions, notes: list[str]) -> TextTable:
     records = split_records(lines_of(text), "\t")
     names, kinds, flags = ([*map(tidy, next(records, Record(0, [])).cells)] for _ in range(3))
     types: dict[str, str | list[str]] = {}

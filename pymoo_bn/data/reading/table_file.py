@@ -6,19 +6,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from pymoo_bn.data.columns import NAME_BY_POSITION, Column, Columns, find_column, require_distinct
-from pymoo_bn.data.reading import arff, binary, orange
-from pymoo_bn.data.reading.convert import to_frame
-from pymoo_bn.data.reading.delimited import read_delimited
-from pymoo_bn.data.reading.grid import TextTable, require_shape
+from pymoo_bn.data.reading.convert import to_frame, with_categories
 from pymoo_bn.data.reading.options import ReadOptions
+from pymoo_bn.data.reading.registry import read_cells
 from pymoo_bn.errors import FormatError
 from pymoo_bn.support.files import FilePath, naming, read_bytes
-from pymoo_bn.support.text import decode
 
 CLASS_NAMES = ("class", "target", "label")
-
-TEXT_FORMATS = [(arff.is_arff, arff.read_arff), (orange.is_orange, orange.read_orange)]
-"""How to recognise and read each format. Any other text is delimited."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +23,6 @@ class TableFile:
     target: str
     why_target: str
     notes: list[str]
-    has_header: bool = True
 
     def with_class_last(self) -> pd.DataFrame:
         return self.frame[[*self.frame.columns.drop(self.target), self.target]]
@@ -59,39 +52,37 @@ def read_table(
     stand for a gap.
     """
     options = ReadOptions(
-        target,
-        header,
-        skip_rows,
-        separator,
-        decimal,
-        encoding,
-        missing,
-        categorical,
-        numeric,
-        sheet,
+        target=target,
+        header=header,
+        skip_rows=skip_rows,
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        missing=missing,
+        categorical=categorical,
+        numeric=numeric,
+        sheet=sheet,
     )
     return open_table(path, options).with_class_last()
 
 
 def open_table(path: FilePath, options: ReadOptions) -> TableFile:
     notes: list[str] = []
-    declared, has_header = None, True
     with naming(path):
-        content = read_bytes(path)
-        if binary.is_parquet(content):
-            frame = binary.read_parquet(content, options, notes)
+        table = read_cells(read_bytes(path), options, notes)
+        if isinstance(table, pd.DataFrame):
+            frame, declared = with_categories(table, options), None
         else:
-            table = _text_table(content, options, notes)
-            del content
             if not table.has_header and options.expected:
                 table.names = _names_for_new_rows(len(table.names), options)
             require_distinct(table.names)
-            frame = to_frame(table, options, notes)
-            declared, has_header = table.target, table.has_header
-        if frame.columns.empty:
-            raise FormatError("The table is empty: it has no columns.")
+            frame, declared = to_frame(table, options, notes), table.target
+        if frame.empty:
+            raise FormatError(
+                f"The table is empty: it has no {'rows' if list(frame) else 'columns'}."
+            )
         wanted = None if options.expected else options.target
-        return TableFile(frame, *choose_class(list(frame), wanted, declared), notes, has_header)
+        return TableFile(frame, *choose_class(list(frame), wanted, declared), notes)
 
 
 def choose_class(names: list[str], wanted: Column | None, declared: str | None) -> tuple[str, str]:
@@ -104,19 +95,6 @@ def choose_class(names: list[str], wanted: Column | None, declared: str | None) 
     if len(named) == 1 and named[0] != names[-1]:
         return named[0], "by its name"
     return names[-1], "the last column"
-
-
-def _text_table(content: bytes, options: ReadOptions, notes: list[str]) -> TextTable:
-    if binary.is_workbook(content):
-        return binary.read_workbook(content, options, notes)
-    text, encoding = decode(content, options.encoding)
-    require_shape(max(text.count("\n"), text.count("\r")) - 1, 0)
-    if not text or text.isspace():
-        raise FormatError("The file is empty.")
-    read = next((read for matches, read in TEXT_FORMATS if matches(text)), read_delimited)
-    table = read(text, options, notes)
-    notes.insert(1, encoding)
-    return table
 
 
 def _names_for_new_rows(width: int, options: ReadOptions) -> list[str]:

@@ -25,7 +25,7 @@ def refined(
     """
     variables = {variable.name: variable for variable in table.variables}
     for name in (name for arc in uncut_arcs for name in arc):
-        variables.setdefault(name, Variable(name, cuts=()))
+        variables.setdefault(name, Variable(name, cuts=(), dates=table.dates.get(name, "")))
     structure = Structure([*structure.edges, *uncut_arcs], variables)
     wanted = {name: resolution for name, found in variables.items() if found.cuts is not None}
     fine = variables | {

@@ -7,7 +7,7 @@ from pymoo_bn.learning.regularized.design import Design
 from pymoo_bn.network.counting import count_cells, estimate, frequencies
 from pymoo_bn.network.decomposable import as_tables
 from pymoo_bn.network.layout import Layout
-from pymoo_bn.problems.gradient import log_softmax, loss_and_gradient, through_softmax
+from pymoo_bn.problems.gradient import log_softmax, loss_and_gradient, loss_by_logits
 from pymoo_bn.problems.rows import RowIndex
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.lbfgs import descend, dot
@@ -88,16 +88,13 @@ class LogitEffects(FreeEffects):
         self._blind_logs = np.log(estimate(layout, blind, 1.0))
 
     def loss(self, coefficients: Floats, rows: RowIndex) -> tuple[float, Floats]:
-        logs, cells = self._tables(coefficients)
-        gradient = np.zeros(len(logs))
-        loss, gradient[rows.cells] = loss_and_gradient(logs[rows.cells], rows)
-        through_softmax(gradient, cells, self.layout.row_starts)
+        loss, gradient = loss_by_logits(self._logits(coefficients), rows, self.layout.row_starts)
         return loss, self._to_coefficients(gradient[self._cells])
 
     def cells(self, coefficients: Floats) -> Floats:
-        return self._tables(coefficients)[1]
+        return log_softmax(self._logits(coefficients), self.layout.row_starts)[1]
 
-    def _tables(self, coefficients: Floats) -> tuple[Floats, Floats]:
+    def _logits(self, coefficients: Floats) -> Floats:
         logits = self._blind_logs.copy()
         logits[self._cells] += self._by_class(self._matrix @ coefficients)
-        return log_softmax(logits, self.layout.row_starts)
+        return logits

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pymoo_bn.data.dates import ORDERS
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import FormatError
 from pymoo_bn.network.formats.parts import Node, Parts, assemble, nodes_of
@@ -17,6 +18,7 @@ from pymoo_bn.support.text import decode
 FORMAT = "pymoo-bn network"
 VERSION = 1
 _NUMBER = (int, float)
+_MOST_DAYS = 1e9
 
 
 def write(parts: Parts) -> str:
@@ -71,7 +73,8 @@ def parse_json(text: str) -> Any:
 
 def describe_variable(variable: Variable) -> dict[str, Any]:
     states = {"labels": variable.labels} if variable.cuts is None else {"cuts": variable.cuts}
-    return {"name": variable.name, **states, "gap_state": variable.gap_state}
+    dates = {"dates": variable.dates} if variable.dates else {}
+    return {"name": variable.name, **states, **dates, "gap_state": variable.gap_state}
 
 
 def variable_from(entry: dict[str, Any]) -> Variable:
@@ -81,7 +84,10 @@ def variable_from(entry: dict[str, Any]) -> Variable:
     cuts = _floats(_list(entry, "cuts", _NUMBER), f"The cuts of {name!r}").tolist()
     if not all(low < high for low, high in pairwise([-math.inf, *cuts, math.inf])):
         raise FormatError(f"The cuts of {name!r} must be finite and rising.")
-    return Variable(name, (), tuple(cuts), gap_state)
+    dates = entry.get("dates", "")
+    if dates not in ("", *ORDERS) or (dates and max(map(abs, cuts), default=0) > _MOST_DAYS):
+        raise _bad_field(entry, "dates")
+    return Variable(name, (), tuple(cuts), gap_state, dates)
 
 
 def _dumps(value: Any) -> str:

@@ -1,29 +1,34 @@
-"""The network formats, by name."""
+"""The network formats, by name. Their modules load on first use, so that help is instant."""
 
+import importlib
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pymoo_bn.errors import FormatError
-from pymoo_bn.network.formats import bif, dot, native, xmlbif
-from pymoo_bn.network.formats.parts import Parts
 from pymoo_bn.support.checks import one_of
 from pymoo_bn.support.files import FilePath, as_path, naming, read_bytes, write_text
 
+if TYPE_CHECKING:
+    from pymoo_bn.network.formats.parts import Parts
+
 
 class Format(NamedTuple):
+    """A module here, with ``write(parts)`` and perhaps ``read(content, target)``."""
+
+    module: str
     extensions: tuple[str, ...]
-    write: Callable[[Parts], str]
-    read: Callable[[bytes, str | None], Parts] | None = None
     opening: bytes = b""
-    """A pattern for how such a file starts. The content decides how to read, not the name."""
+    """How a readable file starts, as a pattern. The content decides how to read, not the name."""
+
+    def load(self) -> Any:
+        return importlib.import_module(f"pymoo_bn.network.formats.{self.module}")
 
 
 FORMATS = {
-    "json": Format((".json",), native.write, native.read, rb"\{"),
-    "xmlbif": Format((".xmlbif", ".xml", ".bifxml", ".xbif"), xmlbif.write, xmlbif.read, rb"<"),
-    "bif": Format((".bif",), bif.write, bif.read, rb"/[/*]|(network|variable|probability)[\s{(]"),
-    "dot": Format((".dot", ".gv"), dot.write),
+    "json": Format("native", (".json",), rb"\{"),
+    "xmlbif": Format("xmlbif", (".xmlbif", ".xml", ".bifxml", ".xbif"), rb"<"),
+    "bif": Format("bif", (".bif",), rb"/[/*]|(network|variable|probability)[\s{(]"),
+    "dot": Format("dot", (".dot", ".gv")),
 }
 # Extensions of other things, under which JSON would mislead.
 _MISLEADING = {".png", ".svg", ".pdf", ".csv", ".tsv", ".net", ".xdsl", ".gz", ".pkl", ".pickle"}
@@ -43,18 +48,18 @@ def format_for(path: FilePath, name: str | None, must_be_known: bool = False) ->
     return FORMATS["json"]
 
 
-def write_network(parts: Parts, path: FilePath, name: str | None) -> None:
-    write_text(path, format_for(path, name).write(parts))
+def write_network(parts: "Parts", path: FilePath, name: str | None) -> None:
+    write_text(path, format_for(path, name).load().write(parts))
 
 
-def read_network(path: FilePath, target: str | None) -> Parts:
+def read_network(path: FilePath, target: str | None) -> "Parts":
     with naming(path):
         content = read_bytes(path)
         start = content[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").lstrip()
         for format in FORMATS.values():
-            if format.read and re.match(format.opening, start, re.I):
-                return format.read(content, target)
+            if format.opening and re.match(format.opening, start, re.I):
+                return format.load().read(content, target)
         if not start:
             raise FormatError("The file is empty.")
-        readable = ", ".join(name.upper() for name, format in FORMATS.items() if format.read)
+        readable = ", ".join(name.upper() for name, format in FORMATS.items() if format.opening)
         raise FormatError(f"The file is not a network in one of the formats {readable}.")

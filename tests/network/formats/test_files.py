@@ -45,7 +45,7 @@ def test_labels_bins_and_types_come_back(awkward, tmp_path, kind):
 @given(seeds, st.sampled_from(READABLE))
 def test_any_dag_comes_back_to_the_bit(tmp_path, seed, kind):
     network = random_network(seed)[0]
-    network.save(tmp_path / "model", kind)
+    network.save(tmp_path / "model", format=kind)
     assert_same(BayesianNetwork.load(tmp_path / "model"), network)
 
 
@@ -55,7 +55,7 @@ def test_any_dag_comes_back_to_the_bit(tmp_path, seed, kind):
 def test_any_text_comes_back(tmp_path, labels, kind):
     data = pd.DataFrame({f"{labels[0]}.": labels * 2, "class": ["a", "b"] * len(labels)})
     network = fit_network(data, parameters="bayes")
-    network.save(tmp_path / "model", kind)
+    network.save(tmp_path / "model", format=kind)
     assert_same(BayesianNetwork.load(tmp_path / "model"), network)
 
 
@@ -113,7 +113,7 @@ def test_a_bad_file_is_refused_with_the_reason(tmp_path, text, message):
 @given(seeds, st.sampled_from(READABLE))
 def test_a_damaged_file_is_refused_or_is_still_a_network(awkward, tmp_path, seed, kind):
     path = tmp_path / "model"
-    awkward.save(path, kind)
+    awkward.save(path, format=kind)
     path.write_bytes(damaged(path.read_bytes(), seed))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)

@@ -1,0 +1,20 @@
+"""Errors of the optional libraries that read binary formats."""
+
+import contextlib
+from collections.abc import Iterator
+
+from pymoo_bn.errors import BNError, FormatError
+
+
+@contextlib.contextmanager
+def library_errors(kind: str, extra: str) -> Iterator[None]:
+    try:
+        yield
+    except BNError:
+        raise
+    except ImportError:
+        raise FormatError(
+            f"Reading {kind} needs an optional part: install pymoo-bn with the extra [{extra}]."
+        ) from None
+    except Exception as error:  # these libraries have no common base for "damaged"
+        raise FormatError(f"The {kind} file is damaged or protected: {error}") from None
