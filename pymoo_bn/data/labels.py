@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from numbers import Integral, Real
 from typing import Any
 
@@ -40,11 +41,16 @@ def as_label(value: Any) -> Label:
     return str(value)
 
 
+def normalized(text: str) -> str:
+    """Without the differences that nobody can see: how accents are coded, and no-break spaces."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
 def meaning(label: Label) -> Label:
     """What a label spells, so that ``1``, ``"1"`` and ``" 1.0"`` can find each other."""
     if not isinstance(label, str):
         return label
-    text = label.strip()
+    text = normalized(label).strip()
     if WHOLE_NUMBER.fullmatch(text):
         return int(text)
     if NUMBER.fullmatch(text):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pymoo_bn import BNError, DataWarning, fit_network
+from pymoo_bn import BNError, DataWarning, fit_network, read_table
 from pymoo_bn.data.encoding import encode_table
 from pymoo_bn.data.kinds import kind_of
 
@@ -67,3 +67,14 @@ def test_rows_without_a_class_are_dropped_with_a_count():
 def test_unusable_tables(data, settings, message):
     with pytest.raises(BNError, match=message):
         encode_table(data, **settings)
+
+
+def test_labels_that_look_alike_find_each_other(tmp_path):
+    plain, hidden = "São Paulo", "Sa\u0303o\xa0Paulo"
+    (tmp_path / "t.csv").write_text(f"city,y\n{plain},a\n{hidden},a\nRio,b\nRio,b\n", "utf-8")
+    rows = read_table(tmp_path / "t.csv")
+    assert rows["city"].tolist() == [plain, plain, "Rio", "Rio"]
+    network = fit_network(
+        pd.DataFrame({"city": [hidden, "Rio"], "y": ["a", "b"]}), parameters="mle"
+    )
+    assert network.predict(rows, strict=True).tolist() == list("aabb")

@@ -1,7 +1,6 @@
 """A file's cells as text, stored column by column."""
 
 import itertools
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from pymoo_bn.data.labels import normalized
 from pymoo_bn.data.table import MAX_COLUMNS
 from pymoo_bn.errors import FormatError, TooLargeError
 from pymoo_bn.support.arrays import Ints
@@ -72,7 +72,7 @@ class Grid:
         parts = []
         for positions, joined in self._chunks[index]:
             parts.append(positions.astype(np.intp) + len(texts))
-            texts += map(str.strip, unicodedata.normalize("NFC", joined).split("\0"))
+            texts += map(str.strip, normalized(joined).split("\0"))
         merged, distinct = pd.factorize(np.array(texts, dtype=object))
         return TextColumn(name, merged[np.concatenate(parts)], distinct.tolist(), self.lines)
 
@@ -95,7 +95,7 @@ class TextTable:
 
 
 def tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text).strip()
+    return normalized(text).strip()
 
 
 def require_shape(n_rows: int, n_columns: int) -> None:
