@@ -28,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--test", metavar="FILE", help="train on DATA, and test on this table")
     instead.add_argument("--model", metavar="MODEL", help="test this saved network on DATA")
+    parser.add_argument("--test-sheet", metavar="SHEET", help="of --test, as --sheet is of DATA")
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
     add_strict(parser)
     add_data(parser)
@@ -39,6 +40,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     if (arguments.test or arguments.model) and (arguments.folds, arguments.rounds) != (None, None):
         raise SettingError("--folds and --rounds do not apply with --test or --model.")
+    if arguments.test_sheet and not arguments.test:
+        raise SettingError("--test-sheet needs --test. To use two sheets of DATA, name it again.")
     lines, scores = _test_model(arguments) if arguments.model else _compare(arguments)
     if arguments.json:
         results = [_as_json(name, result) for name, result in scores.items()]
@@ -60,7 +63,10 @@ def run(arguments: argparse.Namespace) -> None:
         if len(result.classes) > _MOST_CLASSES_SHOWN:
             print("\nWith this many classes, only --json gives the confusion matrix.")
             break
-        counts = [(label, *row) for label, *row in result.confusion.itertuples()]
+        counts = [
+            (label, *(f"{round(n, 1):.12g}" for n in row))
+            for label, *row in result.confusion.itertuples()
+        ]
         print(f"\nConfusion of {printable(name)}: true classes down, predicted across")
         print(text_table([("", *result.classes), *counts]))
 
@@ -79,9 +85,14 @@ def _test_model(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Sc
     network = BayesianNetwork.load(arguments.model, arguments.target)
     table = inputs.new_rows(arguments.data, arguments, network.target, inputs.columns_of(network))
     with naming(arguments.data, DataError):
-        column = None if weights is None else find_column(list(table.frame), weights, "weights")
+        column = next(
+            (name for name in inputs.weight_columns(network) if name in table.frame), None
+        )
+        if weights is not None:
+            column = find_column(list(table.frame), weights, "weights")
         scores = score_network(network, table.frame, arguments.strict, column)
-    return summary.table_lines(arguments.data, table)[:1], {arguments.model: scores}
+    lines = [summary.table_lines(arguments.data, table)[0], ("Weights", column or "")]
+    return lines, {arguments.model: scores}
 
 
 def _compare(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Scores"]]:
@@ -96,12 +107,13 @@ def _compare(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Score
     rounds = DEFAULT_ROUNDS if arguments.rounds is None else arguments.rounds
     with naming(arguments.data, DataError):
         frame, target, settings = settle_columns(
-            table.frame, table.target, kinds | learner_settings(arguments)
+            table.frame, table.target, kinds | learner_settings(arguments), keep_dates=True
         )
     test, protocol = None, f"{rounds} x {folds}-fold stratified cross-validation"
     if arguments.test:
-        expected = inputs.columns_like(frame, settings["categorical"])
-        test = inputs.new_rows(arguments.test, arguments, target, expected).frame
+        expected = inputs.columns_like(frame, settings)
+        reading = argparse.Namespace(**vars(arguments) | {"sheet": arguments.test_sheet})
+        test = inputs.new_rows(arguments.test, reading, target, expected).frame
         protocol = f"{len(test):,} rows of {arguments.test}"
     with naming(arguments.test or arguments.data, DataError):
         scores = compare_learners(
@@ -117,13 +129,15 @@ def _compare(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Score
             progress=sys.stderr.isatty(),
             **settings,
         )
+    constant = [name for name, column in frame.items() if column.nunique(dropna=False) < 2]
+
+    def attributes(kind: str) -> str:
+        return summary.names([name for name in settings[kind] if name not in (target, *constant)])
+
     lines = summary.table_lines(arguments.data, table) + [
-        (
-            "Categorical",
-            summary.names([name for name in settings["categorical"] if name != target]),
-        ),
-        ("Numeric", summary.names(settings["numeric"])),
-        ("Left out", summary.names(settings["ignore"])),
+        ("Categorical", attributes("categorical")),
+        ("Numeric", attributes("numeric")),
+        ("Left out", summary.names(dict.fromkeys(settings["ignore"] + constant))),
         ("Weights", settings.get("sample_weight", "")),
         ("Test", f"{protocol}, seed {arguments.seed}"),
     ]

@@ -16,6 +16,7 @@ from pymoo_bn.data.datasets import dataset_names, load_dataset
 from pymoo_bn.data.labels import used_labels
 from pymoo_bn.data.reading.options import ReadOptions
 from pymoo_bn.data.reading.table_file import TableFile, choose_class, open_table
+from pymoo_bn.data.table import UNUSED
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import FormatError
 from pymoo_bn.learning.registry import STRUCTURE_LEARNERS
@@ -53,15 +54,21 @@ def new_rows(
     return _open(path, replace(options, target=target, expected=expected, verbatim=verbatim))
 
 
-def columns_like(frame: pd.DataFrame, categorical: Iterable[str]) -> dict[str, Variable | None]:
-    labelled = {name: Variable(name, tuple(used_labels(frame[name]))) for name in categorical}
-    return dict.fromkeys(frame) | labelled
+def columns_like(frame: pd.DataFrame, settled: dict[str, Any]) -> dict[str, Variable | None]:
+    columns: dict[str, Variable | None] = {name: Variable(name, cuts=()) for name in frame}
+    for name in settled["categorical"]:
+        columns[name] = Variable(name, tuple(used_labels(frame[name])))
+    return columns | dict.fromkeys(settled["ignore"])
 
 
 def columns_of(network: BayesianNetwork) -> dict[str, Variable | None]:
-    return {name: network.variable(name) for name in network.nodes} | dict.fromkeys(
-        network.left_out
-    )
+    columns = {name: network.variable(name) for name in network.nodes}
+    weights = {name: Variable(name, cuts=()) for name in weight_columns(network)}
+    return columns | dict.fromkeys(network.left_out) | weights
+
+
+def weight_columns(network: BayesianNetwork) -> list[str]:
+    return [name for name, why in network.left_out.items() if why == UNUSED["weights"]]
 
 
 def structure_from(word: str) -> StructureLike:

@@ -8,7 +8,7 @@ import argparse
 import sys
 
 from pymoo_bn.cli.arguments import add_data, add_model, add_strict
-from pymoo_bn.errors import DataError, FormatError
+from pymoo_bn.errors import DataError, FormatError, SettingError
 
 _SEPARATORS = {".tsv": "\t", ".tab": "\t"}
 _NOT_CSV = (".json", ".xlsx", ".xls", ".parquet", ".gz", ".arff")
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--explain", action="store_true", help="add each table's share of the log-odds"
     )
     parser.add_argument("--plot", metavar="FILE", help="draw one row's explanation")
-    parser.add_argument("--row", type=int, default=0, metavar="N", help="to draw, counted from 0")
+    parser.add_argument("--row", type=int, metavar="N", help="to draw, counted from 0 (default: 0)")
     add_strict(parser)
     add_data(parser)
 
@@ -38,6 +38,8 @@ def run(arguments: argparse.Namespace) -> None:
     from pymoo_bn.support.files import as_path, naming, replacing
     from pymoo_bn.support.spreadsheet import write_csv
 
+    if arguments.row is not None and not arguments.plot:
+        raise SettingError("--row chooses the row to draw. Add --plot FILE.")
     inputs.require_outputs([arguments.output, arguments.plot], [arguments.model, arguments.data])
     extension = as_path(arguments.output or "").suffix.lower()
     if extension in _NOT_CSV:
@@ -64,9 +66,10 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.plot:
         from pymoo_bn.plots.explanation import plot_explanation
 
-        plot_explanation(why, arguments.plot, row=arguments.row)
+        plot_explanation(why, arguments.plot, row=arguments.row or 0)
     if arguments.explain:
-        shares = why.contributions.rename(columns="from {}".format)
+        prior = {} if why.parents[network.target] else {network.target: "the prior"}
+        shares = why.contributions.rename(columns=prior).rename(columns="from {}".format)
         result = pd.concat([result, why.against, why.log_odds.rename("log-odds"), shares], axis=1)
     if arguments.output:
         with replacing(arguments.output) as file:

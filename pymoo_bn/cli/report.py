@@ -13,7 +13,7 @@ from pymoo_bn.support.terminal import printable, text_table
 if TYPE_CHECKING:
     from pymoo_bn.experiments.summary import Summary
 
-_FORMS = {"gap_closed": "{:.1%}", "log_loss": "{:.3f}", "seconds": "{:.2f}"}
+_FORMS = {"problems": "{:.0f}", "gap_closed": "{:.1%}", "log_loss": "{:.3f}", "seconds": "{:.2f}"}
 _MOST_FAILURES_SHOWN = 10
 
 

@@ -14,6 +14,12 @@ if TYPE_CHECKING:
     from pymoo_bn.network.model import BayesianNetwork
 
 _MOST_ROWS_UNASKED = 40
+_WIDEST_UNASKED = 160
+_TOO_WIDE = "too wide to print unasked"
+_SMALLER_TABLES = (
+    "--node NAME prints a table in full. For small tables, fit with --set resolution=1.\n"
+    "For the reasons behind one prediction, use 'predict --explain'.\n"
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,6 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not tables and not arguments.output:
         order = network.structure.topological_order
         tables = ["", *(_table(network, name, _MOST_ROWS_UNASKED) for name in order)]
+        tables += [_SMALLER_TABLES] * any(_TOO_WIDE in table for table in tables)
     print("\n".join(tables), end="")
 
 
@@ -58,4 +65,7 @@ def _table(network: "BayesianNetwork", name: str, most_rows: int | None) -> str:
     title = f"P({name} | {', '.join(parents)})" if parents else f"P({name})"
     hidden = len(cpt) - len(rows) + 1
     rest = f"... and {hidden:,} more rows, which --node shows\n" if hidden else ""
-    return f"{printable(title)}\n{text_table(rows, len(parents))}\n{rest}"
+    text = text_table(rows, len(parents))
+    if most_rows and len(text.partition("\n")[0]) > _WIDEST_UNASKED:
+        return f"{printable(title)}: {len(cpt):,} x {cpt.shape[1]:,}, {_TOO_WIDE}\n"
+    return f"{printable(title)}\n{text}\n{rest}"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pymoo_bn.data.dates import holds_dates
-from pymoo_bn.data.labels import Label, as_numbers, holds_numbers, is_gap_word, used_labels
+from pymoo_bn.data.labels import Label, as_numbers, holds_numbers, meaning, used_labels
 from pymoo_bn.data.variable import MAX_STATES
 from pymoo_bn.errors import DataError
 from pymoo_bn.support.arrays import Floats
@@ -88,11 +88,12 @@ def _kind_of_numbers(column: pd.Series) -> str:
 
 
 def _spells_numbers(column: pd.Series, labels: list[Label]) -> bool:
-    """Measurements that are text only because of how they were loaded, as with ``?`` for gaps."""
+    """Measurements that are text only because of how they were loaded, as with ``?`` or ``$3``."""
     if len(labels) <= MOST_CODES:
         return False
     numbers, words = as_numbers(column)
-    return not len(words) and (not are_whole(numbers) or any(map(is_gap_word, labels)))
+    is_plain = are_whole(numbers) and not any(isinstance(meaning(label), str) for label in labels)
+    return not len(words) and not is_plain
 
 
 def _rarely_repeats(n_values: int, n_rows: int) -> bool:

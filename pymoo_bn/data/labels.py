@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pymoo_bn.data.numerals import NUMBER, is_number, parse_column
 from pymoo_bn.errors import DataError
 from pymoo_bn.support.arrays import Floats, Ints
 
@@ -22,8 +23,12 @@ GAP_WORDS = GAP_MARKS | {"na", "n/a", "#n/a", "<na>", "nan", "none", "null", "-"
 
 LEAST_SHARE_OF_NUMBERS = 0.75
 """With this share of numbers or dates in a column, its words are gaps."""
-NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.I | re.ASCII)
+_SPREADSHEET_ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+NO_NUMBER = frozenset(GAP_WORDS | _SPREADSHEET_ERRORS)
+"""Text, in lower case, that is a gap among numbers."""
+
 WHOLE_NUMBER = re.compile(r"[+-]?\d{1,300}", re.ASCII)
+_SAMPLED_WORDS = 50
 _TRUTH = {"true": True, "false": False}
 
 
@@ -96,10 +101,15 @@ def as_numbers(column: pd.Series) -> tuple[Floats, Ints]:
         return column.to_numpy(dtype=float, na_value=np.nan), np.empty(0, dtype=np.intp)
     positions, labels = factorize(column)
     meanings = [meaning(label) for label in labels]
-    numbers = [math.nan if isinstance(value, str) else float(value) for value in meanings]
-    is_word = [isinstance(value, str) and not is_gap_word(value) for value in meanings]
-    words = np.flatnonzero(np.array([*is_word, False])[positions])
-    return np.array([*numbers, math.nan])[positions], words
+    numbers = np.array(
+        [*(math.nan if isinstance(m, str) else float(m) for m in meanings), math.nan]
+    )
+    is_word = np.array([*(isinstance(m, str) and not is_gap_word(m) for m in meanings), False])
+    if any(is_number(str(labels[at])) for at in np.flatnonzero(is_word)[:_SAMPLED_WORDS]):
+        texts = [at for at, label in enumerate(labels) if isinstance(label, str)]
+        numbers[texts] = parse_column([str(labels[at]).strip() for at in texts])
+        is_word[texts] = np.isnan(numbers[texts]) & [not is_gap_word(labels[at]) for at in texts]
+    return numbers[positions], np.flatnonzero(is_word[positions])
 
 
 def numbers_only(column: pd.Series) -> Floats:

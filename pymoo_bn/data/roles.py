@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pymoo_bn.data.columns import (
+    ASKED_TARGET,
     Column,
     Columns,
     columns_by_name,
@@ -22,6 +23,8 @@ from pymoo_bn.errors import DataError, TooLargeError
 from pymoo_bn.support.arrays import Bools, Floats
 from pymoo_bn.support.checks import counted, listed
 from pymoo_bn.support.warn import warn
+
+_UNLIKELY_CLASSES = ("na", "n/a", "#n/a", "<na>", "nan", "null")
 
 
 class Roles(NamedTuple):
@@ -45,7 +48,9 @@ def assign_roles(
     columns = columns_by_name(data)
     names = list(columns)
     _require_usable_shape(len(data), names)
-    target = names[-1] if target is None else find_column(names, target, "the class")
+    target = (
+        _last_column(data, names) if target is None else find_column(names, target, "the class")
+    )
     kinds = declared_kinds(names, categorical, numeric)
     kinds |= dict.fromkeys(find_columns(names, ignore, "ignored"), "ignored")
     if isinstance(sample_weight, str | int):
@@ -64,12 +69,13 @@ def assign_roles(
 
 
 def settle_columns(
-    data: pd.DataFrame, target: Column | None, settings: dict[str, Any]
+    data: pd.DataFrame, target: Column | None, settings: dict[str, Any], keep_dates: bool = False
 ) -> tuple[pd.DataFrame, str, dict[str, Any]]:
     """Guess the columns' kinds once, so that every fold treats a column alike.
 
     Returns the rows that count, the class's name, and ``settings`` with no guess left in them.
-    Weights are then a column, which goes along into any subset of the rows.
+    Weights are then a column, which goes along into any subset of the rows. Dates lose their
+    spelling, which a fold might not show, unless they are to be kept for reading a test table.
     """
     asked = (settings.get(key) for key in ("categorical", "numeric", "ignore", "sample_weight"))
     columns, target, kinds, weights = assign_roles(data, target, *asked)
@@ -78,7 +84,7 @@ def settle_columns(
         return [name for name, kind in kinds.items() if kind in wanted]
 
     data = pd.DataFrame(columns, copy=False)
-    for name in named("date"):
+    for name in [] if keep_dates else named("date"):
         data[name] = as_moments(training_dates(data[name]).days)
     settled: dict[str, Any] = {
         "categorical": named("categorical"),
@@ -116,6 +122,15 @@ def warn_of_unlabelled(labelled: Bools, target: str) -> None:
         warn(f"Dropped {counted(n_dropped, 'row')} without a class in column {target!r}.")
 
 
+def _last_column(data: pd.DataFrame, names: list[str]) -> str:
+    if (asked := data.attrs.get(ASKED_TARGET)) in names[:-1]:
+        warn(
+            f"The class is taken to be the last column, {names[-1]!r}, but the table was read "
+            f"with the target {asked!r}. Pass target= to choose."
+        )
+    return names[-1]
+
+
 def _require_usable_shape(n_rows: int, names: list[str]) -> None:
     if not n_rows or not names:
         raise DataError(f"The table is empty: it has no {'rows' if names else 'columns'}.")
@@ -134,6 +149,12 @@ def _require_classes(name: str, column: pd.Series, is_declared: bool) -> None:
         raise DataError(f"The class column {name!r} has {found}. It needs at least two classes.")
     if not is_declared:
         require_class_labels(column.infer_objects(), labels)
+        for label in labels:
+            if str(label).lower() in _UNLIKELY_CLASSES:
+                warn(
+                    f"{label!r} counts as a class in column {name!r}. If it stands for a gap, list "
+                    f"it as missing (--missing {label}); if not, declare the column categorical."
+                )
 
 
 def _with_guesses(columns: dict[str, pd.Series], chosen: dict[str, str]) -> dict[str, str]:

@@ -90,7 +90,7 @@ def _training(page: Page, summary: Summary) -> None:
     _wide_table(page, summary, "best_cll", "Best CLL", "{:.2f}")
     _wide_table(page, summary, "median_cll", "Median CLL", "{:.2f}")
     _compare(page, summary, "median_cll", "figure2-cll-ranks", "Figure 2. Ranks of the median CLL.")
-    _convergence(page, rows, "cll", "Median of the best CLL, less any penalty (nats)")
+    _convergence(page, rows, "cll", "Median best CLL (nats)")
     closed = rows.dropna(subset="gap_closed")
     if len(closed):
         page.heading("Distance from the optimum")
@@ -136,7 +136,7 @@ def _functions(page: Page, summary: Summary) -> None:
     _wide_table(page, summary, "best_cost", "Best value", "{:.3g}")
     _wide_table(page, summary, "median_cost", "Median value", "{:.3g}")
     _compare(page, summary, "median_cost", "cost-ranks", "Ranks of the median value.")
-    _convergence(page, rows, "cost", "Median of the best value")
+    _convergence(page, rows, "cost", "Median best value")
 
 
 def _titled(series: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -172,6 +172,7 @@ def _convergence(page: Page, rows: pd.DataFrame, column: str, label: str) -> Non
     traced = rows.dropna(subset="trace").groupby("structure", sort=False)
     for number, (structure, found) in enumerate(traced, 1):
         caption = f"Convergence on the structure {structure}." if structure else "Convergence."
+        caption += " A run's penalty, if it has one, is taken off its CLL." * (column == "cll")
         name, titled = f"convergence-{column}-{number}", _titled(found, "trace")
         _paged(page, name, titled, lambda r: figures.convergence_panels(r, column, label), caption)
 
@@ -197,7 +198,8 @@ def _compare(page: Page, summary: Summary, column: str, name: str, caption: str)
     if n < FEWEST_PROBLEMS or not 2 <= k <= MAX_METHODS:
         page.say(
             f"{caption} Not drawn: the tests need at least {FEWEST_PROBLEMS} finished problems and "
-            f"2 to {MAX_METHODS} methods, and there are {n} and {k}.",
+            f"2 to {MAX_METHODS} methods on each. Here, {counted(k, 'method')} ran on "
+            f"{counted(n, 'problem')} alike.",
             is_warning=True,
         )
         return

@@ -53,6 +53,9 @@ class Summary:
         values, methods = done[_OVERVIEW], done["method"]
         is_lacking = values.isna() & values.notna().groupby(done["problem"]).transform("any")
         means = values.groupby(methods, sort=False).mean().mask(is_lacking.groupby(methods).any())
+        n_problems = methods.value_counts()
+        if n_problems.nunique() > 1:  # then not all the means can be compared
+            means.insert(0, "problems", n_problems)
         return means.dropna(axis=1, how="all").reset_index()
 
     def wide(self, column: str) -> pd.DataFrame:

@@ -23,7 +23,7 @@ from pymoo_bn.experiments.problem_entries import build_function
 from pymoo_bn.experiments.specs import Series, Split, seed_from
 from pymoo_bn.experiments.yardstick import Yardstick
 from pymoo_bn.learning.fit import train
-from pymoo_bn.learning.folds import assign_folds
+from pymoo_bn.learning.folds import Folding
 from pymoo_bn.learning.generative import bayes
 from pymoo_bn.learning.gradient import find_optimum
 from pymoo_bn.learning.scores import Truth, accuracy_and_log_loss, class_probabilities
@@ -102,15 +102,14 @@ def _rows(job: Job, table: bytes) -> _Rows:
     if (rows := _latest_rows.get(key)) is None:
         data, target = pickle.loads(table), problem.settings["target"]
         classes = used_labels(data[target])
-        weights = data.get(problem.settings.get("sample_weight"))
-        truth = Truth.of(Variable(target, tuple(classes)), data[target], weights)
-        is_out = np.zeros(len(data), dtype=bool)
+        variable, training, held_out = Variable(target, tuple(classes)), data, data[:0]
         if folds:
-            is_out = assign_folds(truth.classes, folds, job.series.seed, round_index) == fold
-        encoded = encode_table(data[~is_out], **problem.settings)
-        rows = _Rows(
-            data[~is_out], encoded, data[is_out].drop(columns=target), truth.at(is_out), classes
-        )
+            folding = Folding(data, variable, problem.settings)
+            training, held_out = folding.fold(folds, job.series.seed, round_index, fold)
+        weights = held_out.get(problem.settings.get("sample_weight")) if folds else None
+        truth = Truth.of(variable, held_out[target], weights)
+        encoded = encode_table(training, **problem.settings)
+        rows = _Rows(training, encoded, held_out.drop(columns=target), truth, classes)
         _latest_rows.clear()
         _latest_rows[key] = rows
     return rows

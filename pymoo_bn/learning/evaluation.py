@@ -16,7 +16,7 @@ from pymoo_bn.data.roles import labelled_rows, settle_columns
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import DataError
 from pymoo_bn.learning.fit import seed_or_fresh, train
-from pymoo_bn.learning.folds import assign_folds
+from pymoo_bn.learning.folds import Folding
 from pymoo_bn.learning.registry import DEFAULT_PARAMETERS, DEFAULT_STRUCTURE
 from pymoo_bn.learning.scores import Scores, Truth, class_probabilities
 from pymoo_bn.learning.steps import Step, parameter_step, structure_step
@@ -63,13 +63,16 @@ def compare_learners(
     known = [name for step in (*structure_steps, *parameter_steps) for name in step.settings]
     known_arguments("Comparing these learners", settings, dict.fromkeys([*known, *DATA_SETTINGS]))
     seed = seed_or_fresh(seed)
-    data, target, encoding = settle_columns(data, target, data_settings(settings))
+    data, target, encoding = settle_columns(
+        data, target, data_settings(settings), keep_dates=test is not None
+    )
     classes, weight_column = used_labels(data[target]), encoding.get("sample_weight")
 
     if test is None:
-        truth = Truth.of(Variable(target, tuple(classes)), data[target], data.get(weight_column))
         n_splits = whole_number("rounds", rounds, 1) * whole_number("folds", folds, 2)
-        splits = _cross_validation(data, truth, folds, rounds, seed)
+        splits = _cross_validation(
+            data, Variable(target, tuple(classes)), encoding, folds, rounds, seed
+        )
     else:
         test, truth, classes = _with_truth(test, target, classes, weight_column)
         n_splits, splits = 1, iter([(data, test, truth)])
@@ -127,12 +130,18 @@ def _networks(
 
 
 def _cross_validation(
-    data: pd.DataFrame, truth: Truth, folds: int, rounds: int, seed: int
+    data: pd.DataFrame,
+    target: Variable,
+    settings: dict[str, Any],
+    folds: int,
+    rounds: int,
+    seed: int,
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame, Truth]]:
-    for round_index in range(int(rounds)):
-        fold_of = assign_folds(truth.classes, int(folds), seed, round_index)
-        for fold in range(int(folds)):
-            yield data[fold_of != fold], data[fold_of == fold], truth.at(fold_of == fold)
+    folding = Folding(data, target, settings)
+    for round_index, fold in itertools.product(range(int(rounds)), range(int(folds))):
+        training, held_out = folding.fold(int(folds), seed, round_index, fold)
+        weights = held_out.get(settings.get("sample_weight"))
+        yield training, held_out, Truth.of(target, held_out[target.name], weights)
 
 
 def _with_truth(

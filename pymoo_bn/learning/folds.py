@@ -1,10 +1,47 @@
-"""Stratified folds that also take a class with a single row."""
+"""Cross-validation's folds: stratified, also for a class with a single row."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from pymoo_bn.data.kinds import are_whole
+from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import SettingError
 from pymoo_bn.support.arrays import Ints
 from pymoo_bn.support.checks import whole_number
+
+_LEAST_SHARE_OF_RECURRING = 0.2
+_LEAST_CASES_A_FOLD = 20  # so that no fold is left empty
+
+
+class Fold(NamedTuple):
+    training: pd.DataFrame
+    held_out: pd.DataFrame
+
+
+class Folding:
+    """For a table and settings from ``settle_columns``."""
+
+    def __init__(self, data: pd.DataFrame, target: Variable, settings: dict[str, Any]) -> None:
+        self._data, self._weights = data, settings.get("sample_weight")
+        self._classes = target.encode(data[target.name])
+        used = [*settings["categorical"], *settings["numeric"]]
+        self._has_counts = self._weights is not None and _is_frequency_table(
+            data[used], target.name, data[self._weights]
+        )
+
+    def fold(self, n_folds: int, seed: int, round_index: int, fold: int) -> Fold:
+        data = self._data
+        if not self._has_counts or data[self._weights].sum() < _LEAST_CASES_A_FOLD * n_folds:
+            is_out = assign_folds(self._classes, n_folds, seed, round_index) == fold
+            return Fold(data[~is_out], data[is_out])
+        counts, rng = data[self._weights].to_numpy(), np.random.default_rng([seed, round_index])
+        n_out = rng.multinomial(counts.astype(np.int64), np.full(n_folds, 1 / n_folds))[:, fold]
+        sides = (
+            data.assign(**{str(self._weights): n})[n > 0] for n in (counts - n_out, 1.0 * n_out)
+        )
+        return Fold(*sides)
 
 
 def assign_folds(classes: Ints, n_folds: int, seed: int, round_index: int) -> Ints:
@@ -18,3 +55,17 @@ def assign_folds(classes: Ints, n_folds: int, seed: int, round_index: int) -> In
     folds = np.empty(len(classes), dtype=np.intp)
     folds[shuffled[np.argsort(classes[shuffled], kind="stable")]] = np.arange(len(folds)) % n_folds
     return folds
+
+
+def _is_frequency_table(rows: pd.DataFrame, target: str, weights: pd.Series) -> bool:
+    """Whether a row stands for separate cases, which go to the folds one by one.
+
+    Splitting one case of a large weight would put it on both sides. Counts are whole, list each
+    combination once, and list some attributes under several classes.
+    """
+    if not are_whole(weights.to_numpy()) or rows.duplicated().any():
+        return False
+    recurs = rows.drop(columns=target).duplicated(keep=False)
+    return bool(
+        weights.max() > 1 and weights[recurs].sum() >= _LEAST_SHARE_OF_RECURRING * weights.sum()
+    )

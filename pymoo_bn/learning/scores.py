@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from pymoo_bn.data.kinds import are_whole
 from pymoo_bn.data.labels import Label, numbers_only
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.data.weights import checked_weights
 from pymoo_bn.network.evidence import Unknowns, encode_evidence
 from pymoo_bn.network.inference import joint_log_likelihood, log_posterior
 from pymoo_bn.network.model import BayesianNetwork
-from pymoo_bn.support.arrays import Bools, Floats, Ints
+from pymoo_bn.support.arrays import Floats, Ints
 
 LEAST_PROBABILITY = 1e-15
 """Where log-loss is clipped, so that one impossible row does not make it infinite."""
@@ -28,9 +29,6 @@ class Truth(NamedTuple):
     def of(cls, target: Variable, labels: pd.Series, weights: pd.Series | None) -> "Truth":
         numbers = None if weights is None else checked_weights(numbers_only(weights), len(labels))
         return cls(target.encode(labels), numbers)
-
-    def at(self, rows: Bools) -> "Truth":
-        return Truth(self.classes[rows], None if self.weights is None else self.weights[rows])
 
 
 def accuracy_and_log_loss(probabilities: Floats, truth: Truth) -> tuple[float, float]:
@@ -52,7 +50,7 @@ class Scores:
     seconds: list[float] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._confusion = np.zeros((len(self.classes), len(self.classes)), dtype=np.int64)
+        self._confusion = np.zeros((len(self.classes), len(self.classes)))
 
     @property
     def accuracy(self) -> float:
@@ -64,9 +62,11 @@ class Scores:
 
     @property
     def confusion(self) -> pd.DataFrame:
-        """Rows, whatever their weight, by true class (down) and predicted class (across)."""
+        """The rows' weight over all test sets, by true class (down) and prediction (across)."""
         true, predicted = (pd.Index(self.classes, name=name) for name in ("true", "predicted"))
-        return pd.DataFrame(self._confusion, index=true, columns=predicted, copy=True)
+        is_whole = are_whole(self._confusion)
+        counts = self._confusion.astype(np.int64 if is_whole else float)
+        return pd.DataFrame(counts, index=true, columns=predicted)
 
     def add(self, probabilities: Floats, truth: Truth, seconds: float) -> None:
         predicted = probabilities.argmax(axis=1)
@@ -74,7 +74,11 @@ class Scores:
         self.accuracies.append(accuracy)
         self.log_losses.append(log_loss)
         self.seconds.append(seconds)
-        np.add.at(self._confusion, (truth.classes, predicted), 1)
+        np.add.at(
+            self._confusion,
+            (truth.classes, predicted),
+            1 if truth.weights is None else truth.weights,
+        )
 
 
 def class_probabilities(

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pymoo_bn.data.columns import columns_by_name
+from pymoo_bn.data.dates import resembles_dates
 from pymoo_bn.data.labels import as_label
 from pymoo_bn.data.variable import CODE_TYPE, GAP, UNSEEN
 from pymoo_bn.errors import DataError
@@ -15,6 +16,8 @@ from pymoo_bn.network.layout import Layout
 from pymoo_bn.support.arrays import Ints
 from pymoo_bn.support.checks import counted, listed
 from pymoo_bn.support.warn import warn
+
+_UNCLEAR_DATE = ", whose day and month could be swapped (write it year first)"
 
 
 @dataclass
@@ -69,7 +72,8 @@ def encode_evidence(layout: Layout, data: pd.DataFrame) -> tuple[Ints, Unknowns]
                 counts[name] = count
         if name in unknowns.unseen and not unknowns.example:
             value = as_label(columns[name].iloc[np.argmax(codes[node] == UNSEEN)])
-            unknowns.example = f"{value!r} in {name!r}"
+            is_unclear = variable.dates and resembles_dates(pd.Series([value]))
+            unknowns.example = repr(value) + _UNCLEAR_DATE * bool(is_unclear)
     if len(unknowns.absent) == len(layout.variables) - 1 > 0:
         raise DataError(
             f"The table has none of the network's columns. It has {listed(list(map(str, data)))}, "

@@ -15,7 +15,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 _EXTENSIONS = (".png", ".svg", ".pdf")
 _DOTS_PER_INCH = 150
 _MOST_PIXELS_A_SIDE = 12_000
-_LONGEST_LABEL = 40
+_LONGEST_LABEL = 42  # a period from one second to another
 
 
 def new_axes(width: float = 7.0, height: float = 4.2) -> tuple[Figure, Axes]:

@@ -11,6 +11,7 @@ from pymoo_bn.support.checks import whole_number
 from pymoo_bn.support.files import FilePath
 
 _MOST_BARS = 14
+_LEAST_SHOWN = 0.005
 
 
 def plot_explanation(
@@ -23,26 +24,32 @@ def plot_explanation(
         )
     terms = explanation.contributions.iloc[row]
     terms = terms[terms != 0].sort_values(key=abs, ascending=False, kind="stable")
-    labels = [_label(explanation, name, row) for name in terms.index[:_MOST_BARS]]
-    values = terms.iloc[:_MOST_BARS].tolist()
-    if len(terms) > _MOST_BARS:
-        labels.append(f"{len(terms) - _MOST_BARS} more")
-        values.append(terms.iloc[_MOST_BARS:].sum())
+    n_shown = min(int((terms.abs() >= _LEAST_SHOWN).sum()), _MOST_BARS)
+    labels = [_label(explanation, name, row) for name in terms.index[:n_shown]]
+    values = terms.iloc[:n_shown].tolist()
+    if len(terms) > n_shown:
+        labels.append(f"{len(terms) - n_shown} more")
+        values.append(terms.iloc[n_shown:].sum())
+
     margin = 0.07 * max((len(line) for label in labels for line in label.splitlines()), default=0)
-    figure, axes = new_axes(5.5 + margin, 1.4 + 0.36 * len(values))
+    figure, axes = new_axes(5.5 + margin, 1.7 + 0.36 * len(values))
     bars = axes.barh(
         range(len(values)), values, color=[COLOURS[int(value < 0)] for value in values]
     )
-    axes.bar_label(bars, fmt="{:+.2f}", padding=3, size=8)
+    axes.bar_label(bars, fmt=lambda value: f"{round(value, 2) + 0.0:+.2f}", padding=3, size=8)
     axes.set_yticks(range(len(values)), labels, size=8.5)
     axes.invert_yaxis()
     axes.axvline(0, color="0.2", lw=0.8)
     axes.use_sticky_edges = False
     axes.margins(0.14, 0.02)
     won, lost = plain(explanation.prediction.iloc[row]), plain(explanation.against.iloc[row])
-    odds = np.exp(min(terms.sum(), 700))
-    axes.set_xlabel(f"Log-odds (nats): left for {lost}, right for {won}")
-    figure.suptitle(f"{won} is {odds:.3g} times as likely as {lost}", size=11)
+    is_long = len(won + lost) > 30
+    axes.set_xlabel(
+        f"Log-odds (nats)\nleft: {lost}\nright: {won}"
+        if is_long
+        else f"Log-odds (nats): left for {lost}, right for {won}"
+    )
+    figure.suptitle(f"{won} is {_times(terms.sum())} times as likely as {lost}", size=11, wrap=True)
     return finish(figure, path)
 
 
@@ -58,3 +65,9 @@ def _label(explanation: Explanation, name: str, row: int) -> str:
     parents = explanation.parents[name]
     given = "; ".join(map(fact, parents[:3])) + "; …" * (len(parents) > 3)
     return f"{own}\ngiven {given}" if given else own
+
+
+def _times(log_odds: float) -> str:
+    if log_odds > np.log(1e6):
+        return "over a million"
+    return f"{float(f'{np.exp(log_odds):.3g}'):,.12g}"

@@ -7,6 +7,8 @@ from pymoo_bn.learning.front import StructureFront
 from pymoo_bn.plots.canvas import COLOURS, finish, new_axes
 from pymoo_bn.support.files import FilePath
 
+_MOST_SPANS_AWAY = 1.5
+
 
 def plot_front(front: StructureFront, path: FilePath | None = None) -> Figure:
     """Draw the numbered points, the knee, naive Bayes and TAN. ``path`` saves PNG, SVG or PDF."""
@@ -18,8 +20,13 @@ def plot_front(front: StructureFront, path: FilePath | None = None) -> Figure:
         ("naive Bayes", front.naive_bayes, "s", COLOURS[2]),
         ("TAN", front.tan, "^", COLOURS[3]),
     )
+    low, high = min(*mdl, front.naive_bayes.mdl), max(*mdl, front.naive_bayes.mdl)
+    edge = high + _MOST_SPANS_AWAY * (high - low)
     for name, point, marker, colour in marked:
         label = f"{name}: {point.cells:,} cells"
+        if low < edge < point.mdl:  # in its true place, it would squeeze the front into a corner
+            label += f"\noff the scale, at {point.mdl:,.0f}"
+            point, marker = point._replace(mdl=high + (high - low) / 5), ">"
         axes.plot(
             point.mdl, point.error, marker, color=colour, mfc="none", ms=11, mew=2, label=label
         )
@@ -30,7 +37,7 @@ def plot_front(front: StructureFront, path: FilePath | None = None) -> Figure:
         on_axes = axes.transLimits.transform(place)
         if last is None or abs(on_axes - last).max() > 0.05:  # crowded numbers are left out
             axes.annotate(
-                str(number), place, (-8, -11), textcoords="offset points", size=8, ha="right"
+                str(number), place, (-6, -10), textcoords="offset points", size=8, ha="right"
             )
             last = on_axes
     axes.set(xlabel="Description length, MDL (nats)", ylabel="Leave-one-out error")

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from pymoo_bn.errors import BNError, FormatError, TooLargeError
+from pymoo_bn.support.warn import file_being_read
 
 FilePath = str | os.PathLike[str]
 
@@ -34,11 +35,14 @@ def as_path(path: FilePath) -> Path:
 
 @contextlib.contextmanager
 def naming(path: FilePath, kind: type[BNError] = BNError) -> Iterator[None]:
-    """Put the file's name before the message of any error of this kind."""
+    """Put the file's name before any error of this kind, and by default of warnings."""
+    token = file_being_read.set(str(path) if kind is BNError else "")
     try:
         yield
     except kind as error:
         raise type(error)(f"{path}: {error}") from None
+    finally:
+        file_being_read.reset(token)
 
 
 def read_bytes(path: FilePath) -> bytes:

@@ -2,12 +2,16 @@
 
 import inspect
 import warnings
+from contextvars import ContextVar
 
 from pymoo_bn.errors import DataWarning
+
+file_being_read: ContextVar[str] = ContextVar("file_being_read", default="")
 
 
 def warn(message: str) -> None:
     level, frame = 1, inspect.currentframe()
     while frame and frame.f_globals.get("__name__", "").startswith("pymoo_bn."):
         level, frame = level + 1, frame.f_back
-    warnings.warn(message, DataWarning, stacklevel=level)
+    file = file_being_read.get()
+    warnings.warn(f"{file}: {message}" if file else message, DataWarning, stacklevel=level)

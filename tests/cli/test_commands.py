@@ -178,3 +178,35 @@ def test_the_first_call_says_that_it_compiles_and_a_read_only_install_works(tmp_
 
     assert "compiling" in printed(tmp_path) and printed(tmp_path) == ""
     assert "compiling" in printed(install / "__pycache__")
+
+
+def test_a_test_file_is_read_like_the_training_file(command):
+    rows = pd.DataFrame({"price": np.arange(40) * 100.5, "class": ["low"] * 20 + ["high"] * 20})
+    rows["day"] = pd.date_range("2024-01-01", periods=40).strftime("%d/%m/%Y")
+    rows.to_csv("train.csv", sep=";", decimal=",", index=False)
+    rows.iloc[[1, 2, 35]].to_csv("test.csv", sep=";", decimal=",", index=False)
+    with pd.ExcelWriter("both.xlsx") as book:
+        for sheet, part in {"notes": rows[["day"]], "a": rows, "b": rows[15:25]}.items():
+            part.to_excel(book, sheet_name=sheet, index=False)
+    for files in (
+        "train.csv --test test.csv",
+        "both.xlsx --sheet a --test both.xlsx --test-sheet b",
+    ):
+        printed = command("evaluate", *files.split(), "--parameters=mle", "--strict", "--json")
+        assert json.loads(printed.out)["results"][0]["accuracy"] == 1
+    assert "set sheet for 'a', 'b'" in command("fit", "both.xlsx", "--target=class", status=2).err
+
+
+def test_a_model_is_tested_with_the_weights_that_it_was_trained_with(command):
+    Path("t.csv").write_text("n,x,class\n3,u,a\n1,v,a\n2,v,b\n")
+    command("fit", "t.csv", "--parameters=mle", "--sample-weight=n", "-o", "m.json")
+    found = json.loads(command("evaluate", "t.csv", "--model=m.json", "--json").out)["results"][0]
+    assert found["confusion"] == [[3, 1], [0, 2]] and found["accuracy"] == pytest.approx(5 / 6)
+
+
+def test_show_leaves_wide_tables_for_when_they_are_asked_for(command):
+    command("fit", "glass2", "-o", "m.json")
+    out = command("show", "m.json").out
+    assert max(map(len, out.splitlines())) <= 160 and "--set resolution=1" in out
+    name = BayesianNetwork.load("m.json").nodes[0]
+    assert "too wide" not in command("show", "m.json", "--node", name).out

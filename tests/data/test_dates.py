@@ -71,7 +71,7 @@ def test_an_order_that_nothing_shows_is_not_guessed():
     unclear = pd.DataFrame({"when": [f"{d}/{m}/2024" for d in (1, 2, 3) for m in range(4, 12)]})
     with pytest.warns(DataWarning, match="write dates as 2024-03-01"):
         fit_network(unclear.assign(x=list("uv") * 12, y=list("ab") * 12), parameters="mle")
-    with pytest.raises(BNError, match="24 unseen values"):
+    with pytest.raises(BNError, match="24 unseen values .* could be swapped"):
         fit_network(table("%Y-%m-%d"), parameters="mle").predict(unclear, strict=True)
 
 

@@ -78,3 +78,20 @@ def test_labels_that_look_alike_find_each_other(tmp_path):
         pd.DataFrame({"city": [hidden, "Rio"], "y": ["a", "b"]}), parameters="mle"
     )
     assert network.predict(rows, strict=True).tolist() == list("aabb")
+
+
+@pytest.mark.parametrize("form", ["${:,.2f}", "{:.0f}%", "{:,.0f},5 €"])
+def test_formatted_numbers_in_a_dataframe_read_as_in_a_file(form, tmp_path):
+    data = pd.DataFrame({"x": [form.format(31 * i) for i in range(30)], "class": CLASSES})
+    data.to_csv(tmp_path / "t.csv", index=False)
+    direct, by_file = (encode_table(rows) for rows in (data, read_table(tmp_path / "t.csv")))
+    assert direct.numbers["x"].tolist() == by_file.numbers["x"].tolist()
+    assert direct.numbers["x"][1] // 1 == 31
+
+
+def test_a_likely_slip_with_the_class_gets_a_warning(tmp_path):
+    (tmp_path / "t.csv").write_text("y,x\na,u\nb,v\nNA,v\n")
+    with pytest.warns(DataWarning, match="'NA' counts as a class in column 'y'"):
+        encode_table(read_table(tmp_path / "t.csv", "y"))
+    with pytest.warns(DataWarning, match="last column, 'z', but .* the target 'x'"):
+        encode_table(read_table(tmp_path / "t.csv", "x").assign(z=list("ppq")))

@@ -70,3 +70,17 @@ def test_weights_follow_their_rows_into_the_folds_of_a_suite_too(tmp_path):
     assert runs["log_loss"][1:3].tolist() == pytest.approx(by_name)
     totals = data.groupby("class", observed=True)["n"].sum()
     assert runs["cll"][3] == pytest.approx((totals * np.log(totals / totals.sum())).sum())
+
+
+def test_counts_go_to_the_folds_case_by_case_and_other_weights_row_by_row():
+    cases = load_dataset("flare").iloc[:, [0, 1, 2, -1]]
+    counted = cases.value_counts().loc[lambda n: n > 0].reset_index(name="n")
+    options = {"target": "class", "parameters": "bayes", "rounds": 4, "seed": 1}
+    plain = compare_learners(cases, **options)["tan + bayes"]
+    by_count = compare_learners(counted, sample_weight="n", **options)["tan + bayes"]
+    assert by_count.confusion.sum(axis=1).equals(plain.confusion.sum(axis=1))
+    assert by_count.log_loss == pytest.approx(plain.log_loss, abs=0.02)
+
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame(rng.integers(4, size=(60, 16))).assign(n=1000, **{"class": [0, 1] * 30})
+    assert compare_learners(noise, sample_weight="n", **options)["tan + bayes"].accuracy < 0.7

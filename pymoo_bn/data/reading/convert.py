@@ -7,11 +7,18 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from pymoo_bn.data import numerals
 from pymoo_bn.data.columns import columns_by_name, declared_kinds, find_columns
 from pymoo_bn.data.dates import holds_dates
 from pymoo_bn.data.kinds import are_whole, kind_of, looks_like_codes
-from pymoo_bn.data.labels import GAP_MARKS, LEAST_SHARE_OF_NUMBERS, Label, as_label, numbers_only
-from pymoo_bn.data.reading import numbers
+from pymoo_bn.data.labels import (
+    GAP_MARKS,
+    LEAST_SHARE_OF_NUMBERS,
+    NO_NUMBER,
+    Label,
+    as_label,
+    numbers_only,
+)
 from pymoo_bn.data.reading.grid import TextColumn, TextTable
 from pymoo_bn.data.reading.options import ReadOptions
 from pymoo_bn.errors import FormatError
@@ -77,12 +84,12 @@ def _decimal_marks(table: TextTable, options: ReadOptions) -> list[str | None]:
     if options.decimal:
         return [options.decimal] * len(table.names)
     samples = [table.grid.marked_texts(index, _SAMPLED_TEXTS) for index in range(len(table.names))]
-    evident = [numbers.evident_decimal(sample) for sample in samples]
+    evident = [numerals.evident_decimal(sample) for sample in samples]
     found = set(evident) - {None}
     usual = table.decimal or (found.pop() if len(found) == 1 else None)
 
     def assumed(sample: list[str]) -> str | None:
-        has_comma = any("," in text and numbers.is_number(text) for text in sample)
+        has_comma = any("," in text and numerals.is_number(text) for text in sample)
         return "," if table.comma_is_decimal and has_comma else None
 
     return [mark or usual or assumed(sample) for mark, sample in zip(evident, samples, strict=True)]
@@ -90,11 +97,11 @@ def _decimal_marks(table: TextTable, options: ReadOptions) -> list[str | None]:
 
 def _typed(column: TextColumn, kind: object, is_gap: Bools, decimal: str | None) -> pd.Series:
     texts = column.texts
-    no_number = is_gap | np.array([text.lower() in numbers.NO_NUMBER for text in texts])
+    no_number = is_gap | np.array([text.lower() in NO_NUMBER for text in texts])
     candidates = [text for text, skip in zip(texts, no_number, strict=True) if not skip]
     values = np.full(len(texts), np.nan)
-    if kind == "numeric" or any(map(numbers.is_number, candidates[:_SAMPLED_TEXTS])):
-        values[~no_number] = numbers.parse_numbers(candidates, decimal or ".")
+    if kind == "numeric" or any(map(numerals.is_number, candidates[:_SAMPLED_TEXTS])):
+        values[~no_number] = numerals.parse_numbers(candidates, decimal or ".")
     is_word = np.isnan(values) & ~no_number
     words = [texts[index] for index in np.flatnonzero(is_word)]
     if kind != "categorical" and words and holds_dates(dates := _categories(column, texts, is_gap)):
@@ -127,13 +134,13 @@ def _typed(column: TextColumn, kind: object, is_gap: Bools, decimal: str | None)
 
 
 def _are_integers(values: Floats, texts: list[str]) -> bool:
-    return are_whole(values) and not any(map(numbers.is_code, texts))
+    return are_whole(values) and not any(map(numerals.is_code, texts))
 
 
 def _holds_numbers(column: TextColumn, values: Floats, is_word: Bools, texts: list[str]) -> bool:
     n_numbers = np.count_nonzero(~np.isnan(values)[column.positions])
     n_words = np.count_nonzero(is_word[column.positions])
-    if not n_numbers or any(map(numbers.is_code, texts)):
+    if not n_numbers or any(map(numerals.is_code, texts)):
         return False
     is_mostly = n_numbers >= LEAST_SHARE_OF_NUMBERS * (n_numbers + n_words)
     return not n_words or (bool(is_mostly) and not looks_like_codes(values))
@@ -141,7 +148,7 @@ def _holds_numbers(column: TextColumn, values: Floats, is_word: Bools, texts: li
 
 def _refuse_ambiguous_commas(column: TextColumn, values: Floats) -> None:
     for text, value in zip(column.texts, values, strict=True):
-        if "," in text and not np.isnan(value + numbers.parse_number(text, ",")):
+        if "," in text and not np.isnan(value + numerals.parse_number(text, ",")):
             raise FormatError(
                 f"{column.where(text)} may have a decimal comma or a thousands comma. Set the "
                 "decimal mark to ',' or '.'."

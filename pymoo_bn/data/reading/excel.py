@@ -23,7 +23,7 @@ def matches(content: bytes) -> bool:
 
 
 def read(content: bytes, options: ReadOptions, notes: list[str]) -> TextTable:
-    with library_errors("Excel", "excel"):
+    with library_errors("Excel", "excel", "openpyxl xlrd"):
         if content.startswith(_ZIP):
             members = zipfile.ZipFile(io.BytesIO(content)).infolist()
             require_size(sum(member.file_size for member in members))
@@ -34,7 +34,9 @@ def read(content: bytes, options: ReadOptions, notes: list[str]) -> TextTable:
             sheet = _chosen_sheet(sheets, options)
             cells = pd.read_excel(book, sheet, header=None, dtype=object, keep_default_na=False)
     others = [name for name in sheets if name != sheet]
-    notes.append(f"Excel sheet {sheet!r}" + (f" (not {listed(others)})" if others else ""))
+    notes.append(
+        f"Excel sheet {sheet!r}" + (f" (set sheet for {listed(others)})" if others else "")
+    )
     records = (
         Record(
             line, ["" if pd.isna(cell) else str(as_label(cell)).replace("\0", "") for cell in row]

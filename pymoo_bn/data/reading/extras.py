@@ -7,14 +7,14 @@ from pymoo_bn.errors import BNError, FormatError
 
 
 @contextlib.contextmanager
-def library_errors(kind: str, extra: str) -> Iterator[None]:
+def library_errors(kind: str, extra: str, packages: str) -> Iterator[None]:
     try:
         yield
     except BNError:
         raise
     except ImportError:
         raise FormatError(
-            f"Reading {kind} needs an optional part: install pymoo-bn with the extra [{extra}]."
+            f"Reading {kind} needs the extra [{extra}] of pymoo-bn. Run: pip install {packages}"
         ) from None
     except Exception as error:  # these libraries have no common base for "damaged"
         raise FormatError(f"The {kind} file is damaged or protected: {error}") from None

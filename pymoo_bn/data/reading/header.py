@@ -6,8 +6,9 @@ import statistics
 from collections.abc import Iterator
 
 from pymoo_bn.data.columns import NAME_BY_POSITION
+from pymoo_bn.data.labels import NO_NUMBER
+from pymoo_bn.data.numerals import is_number
 from pymoo_bn.data.reading.grid import Grid, Record, TextTable, ragged, require_shape, tidy
-from pymoo_bn.data.reading.numbers import NO_NUMBER, is_number
 from pymoo_bn.data.reading.options import ReadOptions
 from pymoo_bn.errors import FormatError
 from pymoo_bn.support.checks import counted

@@ -15,7 +15,7 @@ def matches(content: bytes) -> bool:
 
 def read(content: bytes, options: ReadOptions, notes: list[str]) -> pd.DataFrame:
     notes.append("Parquet")
-    with library_errors("Parquet", "parquet"):
+    with library_errors("Parquet", "parquet", "pyarrow"):
         from pyarrow.parquet import read_metadata
 
         metadata = read_metadata(io.BytesIO(content))

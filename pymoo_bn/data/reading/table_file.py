@@ -5,11 +5,18 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from pymoo_bn.data.columns import NAME_BY_POSITION, Column, Columns, find_column, require_distinct
+from pymoo_bn.data.columns import (
+    ASKED_TARGET,
+    NAME_BY_POSITION,
+    Column,
+    Columns,
+    find_column,
+    require_distinct,
+)
 from pymoo_bn.data.reading.convert import to_frame, with_categories
 from pymoo_bn.data.reading.options import ReadOptions
 from pymoo_bn.data.reading.registry import read_cells
-from pymoo_bn.errors import FormatError
+from pymoo_bn.errors import DataError, FormatError
 from pymoo_bn.support.files import FilePath, naming, read_bytes
 
 CLASS_NAMES = ("class", "target", "label")
@@ -23,9 +30,6 @@ class TableFile:
     target: str
     why_target: str
     notes: list[str]
-
-    def with_class_last(self) -> pd.DataFrame:
-        return self.frame[[*self.frame.columns.drop(self.target), self.target]]
 
 
 def read_table(
@@ -63,7 +67,10 @@ def read_table(
         numeric=numeric,
         sheet=sheet,
     )
-    return open_table(path, options).with_class_last()
+    table = open_table(path, options)
+    frame = table.frame.reindex(columns=[*table.frame.columns.drop(table.target), table.target])
+    frame.attrs = {} if target is None else {ASKED_TARGET: table.target}
+    return frame
 
 
 def open_table(path: FilePath, options: ReadOptions) -> TableFile:
@@ -82,7 +89,10 @@ def open_table(path: FilePath, options: ReadOptions) -> TableFile:
                 f"The table is empty: it has no {'rows' if list(frame) else 'columns'}."
             )
         wanted = None if options.expected else options.target
-        return TableFile(frame, *choose_class(list(frame), wanted, declared), notes)
+        try:
+            return TableFile(frame, *choose_class(list(frame), wanted, declared), notes)
+        except DataError as error:  # the cause may be a wrong guess
+            raise DataError(f"{error} The file was read as: {', '.join(notes)}.") from None
 
 
 def choose_class(names: list[str], wanted: Column | None, declared: str | None) -> tuple[str, str]:

@@ -6,13 +6,9 @@ import unicodedata
 
 import numpy as np
 
-from pymoo_bn.data.labels import GAP_WORDS, NUMBER
 from pymoo_bn.support.arrays import Floats
 
-_SPREADSHEET_ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
-NO_NUMBER = frozenset(GAP_WORDS | _SPREADSHEET_ERRORS)
-"""Text, in lower case, that is a gap among numbers."""
-
+NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.I | re.ASCII)
 _UNIT = re.compile(r"^([+-]?)[$€£¥] ?|\s?[%$€£¥]$")
 _GROUPED = {
     mark: re.compile(
@@ -43,6 +39,13 @@ def parse_numbers(texts: list[str], decimal: str) -> Floats:
         except ValueError:
             pass
     return np.array([parse_number(text, decimal) for text in texts], dtype=float)
+
+
+def parse_column(texts: list[str]) -> Floats:
+    """With the decimal mark that the texts show. If they show none, ``1,234`` is no number."""
+    point, comma = (parse_numbers(texts, mark) for mark in ".,")
+    lead = np.isnan(comma).sum() - np.isnan(point).sum()
+    return point if lead > 0 else comma if lead < 0 else np.where(point == comma, point, np.nan)
 
 
 def is_number(text: str) -> bool:
