@@ -74,6 +74,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _test_model(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Scores"]]:
     from pymoo_bn.cli import inputs, summary
     from pymoo_bn.data.columns import find_column
+    from pymoo_bn.data.variable import Variable
     from pymoo_bn.learning.evaluation import score_network
     from pymoo_bn.network.model import BayesianNetwork
     from pymoo_bn.support.files import naming
@@ -83,11 +84,11 @@ def _test_model(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Sc
     if arguments.structure or arguments.parameters or settings:
         raise SettingError("--model tests a network as it is, so no learning option applies.")
     network = BayesianNetwork.load(arguments.model, arguments.target)
-    table = inputs.new_rows(arguments.data, arguments, network.target, inputs.columns_of(network))
+    trained_with = inputs.weight_columns(network)
+    expected = inputs.columns_of(network) | {name: Variable(name, cuts=()) for name in trained_with}
+    table = inputs.new_rows(arguments.data, arguments, network.target, expected)
     with naming(arguments.data, DataError):
-        column = next(
-            (name for name in inputs.weight_columns(network) if name in table.frame), None
-        )
+        column = next((name for name in trained_with if name in table.frame), None)
         if weights is not None:
             column = find_column(list(table.frame), weights, "weights")
         scores = score_network(network, table.frame, arguments.strict, column)
@@ -97,8 +98,10 @@ def _test_model(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Sc
 
 def _compare(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Scores"]]:
     from pymoo_bn.cli import inputs, summary
+    from pymoo_bn.data.labels import factorize
     from pymoo_bn.data.roles import settle_columns
     from pymoo_bn.learning.evaluation import DEFAULT_FOLDS, DEFAULT_ROUNDS, compare_learners
+    from pymoo_bn.learning.folds import is_frequency_table
     from pymoo_bn.support.files import naming
 
     structures = list(map(inputs.structure_from, _words(arguments.structure, DEFAULT_STRUCTURE)))
@@ -107,14 +110,20 @@ def _compare(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Score
     rounds = DEFAULT_ROUNDS if arguments.rounds is None else arguments.rounds
     with naming(arguments.data, DataError):
         frame, target, settings = settle_columns(
-            table.frame, table.target, kinds | learner_settings(arguments), keep_dates=True
+            table.frame,
+            table.target,
+            kinds | learner_settings(arguments),
+            keep_dates=bool(arguments.test),
         )
     test, protocol = None, f"{rounds} x {folds}-fold stratified cross-validation"
     if arguments.test:
         expected = inputs.columns_like(frame, settings)
         reading = argparse.Namespace(**vars(arguments) | {"sheet": arguments.test_sheet})
-        test = inputs.new_rows(arguments.test, reading, target, expected).frame
-        protocol = f"{len(test):,} rows of {arguments.test}"
+        rows = inputs.new_rows(arguments.test, reading, target, expected)
+        test = rows.frame
+        protocol = f"{len(test):,} rows of {arguments.test} ({', '.join(rows.notes)})"
+    elif is_frequency_table(frame, target, settings):
+        protocol = f"{rounds} x {folds}-fold cross-validation over the counted cases"
     with naming(arguments.test or arguments.data, DataError):
         scores = compare_learners(
             frame,
@@ -129,7 +138,8 @@ def _compare(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Score
             progress=sys.stderr.isatty(),
             **settings,
         )
-    constant = [name for name, column in frame.items() if column.nunique(dropna=False) < 2]
+    used = settings["categorical"] + settings["numeric"]
+    constant = [name for name in used if len(set(factorize(frame[name])[0].tolist())) < 2]
 
     def attributes(kind: str) -> str:
         return summary.names([name for name in settings[kind] if name not in (target, *constant)])

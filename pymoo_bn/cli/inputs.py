@@ -63,8 +63,7 @@ def columns_like(frame: pd.DataFrame, settled: dict[str, Any]) -> dict[str, Vari
 
 def columns_of(network: BayesianNetwork) -> dict[str, Variable | None]:
     columns = {name: network.variable(name) for name in network.nodes}
-    weights = {name: Variable(name, cuts=()) for name in weight_columns(network)}
-    return columns | dict.fromkeys(network.left_out) | weights
+    return columns | dict.fromkeys(network.left_out)
 
 
 def weight_columns(network: BayesianNetwork) -> list[str]:

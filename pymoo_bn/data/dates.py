@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ DAY_FIRST, MONTH_FIRST, YEAR_FIRST = ORDERS = ("day-first", "month-first", "year
 _SECONDS_A_DAY = 86_400
 _EPOCH = date(1970, 1, 1)
 _FIRST_YEAR_OF_TWO_DIGITS = 1969  # as in POSIX
-_SAMPLED_LABELS = 50
+_GLANCE, _SAMPLE = 50, 2_000  # rows
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -47,16 +48,20 @@ class Dates(NamedTuple):
     order: str
 
 
-def as_days(column: pd.Series, usual_order: str = YEAR_FIRST) -> Dates:
-    """Day and month go in the order that more of the column fits, else in the usual one."""
+def as_days(column: pd.Series, known_order: str = YEAR_FIRST) -> Dates:
+    """Day and month go in the order that training had, or else that more of the column fits.
+
+    Where those two disagree or neither tells, only dates that read the same both ways count.
+    """
     if column.dtype.kind == "M":
         moments = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy("datetime64[s]")
         days = (moments - np.datetime64(_EPOCH, "s")) / np.timedelta64(1, "D")
-        return Dates(days, np.empty(0, dtype=np.intp), usual_order)
+        return Dates(days, np.empty(0, dtype=np.intp), known_order)
     positions, labels = factorize(column)
     day_first, month_first = np.array([*map(_readings, labels), (math.nan, math.nan)]).T
     lead = int(np.isnan(month_first).sum() - np.isnan(day_first).sum())
-    order = DAY_FIRST if lead > 0 else MONTH_FIRST if lead < 0 else usual_order
+    order = DAY_FIRST if lead > 0 else MONTH_FIRST if lead < 0 else known_order
+    order = order if known_order in (order, YEAR_FIRST) else YEAR_FIRST
     undisputed = np.where(day_first == month_first, day_first, np.nan)
     days = {DAY_FIRST: day_first, MONTH_FIRST: month_first, YEAR_FIRST: undisputed}[order]
     is_word = np.isnan(days) & ~np.array([*map(is_gap_word, labels), True])
@@ -67,16 +72,13 @@ def holds_dates(column: pd.Series) -> bool:
     """Whether most cells are dates, and the column shows the order of day and month."""
     if column.dtype.kind == "M":
         return True
-    if not resembles_dates(column):
+    if not resembles_dates(column) or _could_be_year_first(column):
         return False
-    days, words, _ = as_days(column)
-    n_dates = np.count_nonzero(~np.isnan(days))
-    return bool(n_dates and n_dates >= LEAST_SHARE_OF_NUMBERS * (n_dates + len(words)))
+    return _is_mostly_dates(_sample(column, _SAMPLE)) or _is_mostly_dates(column)
 
 
 def resembles_dates(column: pd.Series) -> bool:
-    labels = factorize(column)[1][:_SAMPLED_LABELS]
-    return not np.isnan([_readings(label) for label in labels]).all()
+    return not np.isnan([_readings(str(cell)) for cell in _sample(column, _GLANCE)]).all()
 
 
 def as_moments(days: Floats) -> np.ndarray:
@@ -96,9 +98,29 @@ def date_names(cuts: tuple[float, ...]) -> list[str]:
     return [str(moment).replace("T", " ") for moment in (days if is_by_day else seconds)]
 
 
+def _sample(column: pd.Series, size: int) -> pd.Series:
+    cells = column.dropna()
+    return cells.iloc[:: max(len(cells) // size, 1)]
+
+
+def _is_mostly_dates(column: pd.Series) -> bool:
+    days, words, _ = as_days(column)
+    n_dates = np.count_nonzero(~np.isnan(days))
+    return bool(n_dates and n_dates >= LEAST_SHARE_OF_NUMBERS * (n_dates + len(words)))
+
+
+def _could_be_year_first(column: pd.Series) -> bool:
+    """As in 23-01-31: two digits throughout, and the last field varies more than the first."""
+    matches = (_DATE.fullmatch(str(cell).strip()) for cell in _sample(column, _SAMPLE))
+    fields = [found.group("a", "b", "c") for found in matches if found]
+    if not all(len(a + b + c) == 6 and not math.isnan(_day(a, b, c)) for a, b, c in fields):
+        return False
+    return len({a for a, _, _ in fields}) < len({c for _, _, c in fields})
+
+
 def _readings(label: Label) -> tuple[float, float]:
     """With the day first, and with the month first. Most dates read the same both ways."""
-    found = _DATE.fullmatch(label.strip()) if isinstance(label, str) else None
+    found = _DATE.fullmatch(unicodedata.normalize("NFKC", str(label)).strip())
     if not found:
         return math.nan, math.nan
     a, b, c = found.group("a", "b", "c")
@@ -116,8 +138,8 @@ def _readings(label: Label) -> tuple[float, float]:
 
 def _day(year: str, month: str, day: str) -> float:
     first = _FIRST_YEAR_OF_TWO_DIGITS
-    number = int(year) if len(year) == 4 else first + (int(year) - first) % 100
     try:
+        number = int(year) if len(year) == 4 else first + (int(year) - first) % 100
         found = date(number, _MONTHS.get(month.lower()) or int(month), int(day))
     except ValueError:
         return math.nan

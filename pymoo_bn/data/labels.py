@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pymoo_bn.data.numerals import NUMBER, is_number, parse_column
+from pymoo_bn.data.numerals import NUMBER, is_number, parse_with_point
 from pymoo_bn.errors import DataError
 from pymoo_bn.support.arrays import Floats, Ints
 
@@ -105,10 +105,10 @@ def as_numbers(column: pd.Series) -> tuple[Floats, Ints]:
         [*(math.nan if isinstance(m, str) else float(m) for m in meanings), math.nan]
     )
     is_word = np.array([*(isinstance(m, str) and not is_gap_word(m) for m in meanings), False])
-    if any(is_number(str(labels[at])) for at in np.flatnonzero(is_word)[:_SAMPLED_WORDS]):
-        texts = [at for at, label in enumerate(labels) if isinstance(label, str)]
-        numbers[texts] = parse_column([str(labels[at]).strip() for at in texts])
-        is_word[texts] = np.isnan(numbers[texts]) & [not is_gap_word(labels[at]) for at in texts]
+    words = np.flatnonzero(is_word)
+    if any(is_number(str(meanings[at])) for at in words[:_SAMPLED_WORDS]):
+        numbers[words] = parse_with_point([str(meanings[at]) for at in words])
+        is_word[words] = np.isnan(numbers[words])
     return numbers[positions], np.flatnonzero(is_word[positions])
 
 

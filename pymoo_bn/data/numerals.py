@@ -41,11 +41,13 @@ def parse_numbers(texts: list[str], decimal: str) -> Floats:
     return np.array([parse_number(text, decimal) for text in texts], dtype=float)
 
 
-def parse_column(texts: list[str]) -> Floats:
-    """With the decimal mark that the texts show. If they show none, ``1,234`` is no number."""
-    point, comma = (parse_numbers(texts, mark) for mark in ".,")
-    lead = np.isnan(comma).sum() - np.isnan(point).sum()
-    return point if lead > 0 else comma if lead < 0 else np.where(point == comma, point, np.nan)
+def parse_with_point(texts: list[str]) -> Floats:
+    """For text in a DataFrame. Beside a decimal comma, no comma is taken for thousands."""
+    numbers = parse_numbers(texts, ".")
+    failed = (texts[at] for at in np.flatnonzero(np.isnan(numbers)))
+    if any("," in text and is_number(text) for text in failed):
+        numbers[["," in text for text in texts]] = np.nan
+    return numbers
 
 
 def is_number(text: str) -> bool:

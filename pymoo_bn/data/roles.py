@@ -1,6 +1,6 @@
 """What each column of a training table is, and which rows count."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from pymoo_bn.data.columns import (
 )
 from pymoo_bn.data.dates import Dates, as_days, as_moments, holds_dates, resembles_dates
 from pymoo_bn.data.kinds import kind_of, require_class_labels
-from pymoo_bn.data.labels import factorize, numbers_only, used_labels
+from pymoo_bn.data.labels import factorize, holds_numbers, numbers_only, used_labels
 from pymoo_bn.data.table import MAX_COLUMNS
 from pymoo_bn.data.weights import SampleWeight, checked_weights
 from pymoo_bn.errors import DataError, TooLargeError
@@ -53,8 +53,8 @@ def assign_roles(
     )
     kinds = declared_kinds(names, categorical, numeric)
     kinds |= dict.fromkeys(find_columns(names, ignore, "ignored"), "ignored")
-    if isinstance(sample_weight, str | int):
-        name = find_column(names, sample_weight, "weights")
+    if isinstance(sample_weight, str | int | np.integer):
+        name = find_column(names, cast(Column, sample_weight), "weights")
         kinds[name], sample_weight = "weights", numbers_only(columns[name])
     if kinds.get(target, "categorical") != "categorical":
         raise DataError(
@@ -84,6 +84,9 @@ def settle_columns(
         return [name for name, kind in kinds.items() if kind in wanted]
 
     data = pd.DataFrame(columns, copy=False)
+    for name in named("numeric"):
+        if not holds_numbers(data[name]):
+            data[name] = numbers_only(data[name])
     for name in [] if keep_dates else named("date"):
         data[name] = as_moments(training_dates(data[name]).days)
     settled: dict[str, Any] = {
@@ -160,13 +163,13 @@ def _require_classes(name: str, column: pd.Series, is_declared: bool) -> None:
 def _with_guesses(columns: dict[str, pd.Series], chosen: dict[str, str]) -> dict[str, str]:
     kinds = {name: chosen.get(name) or kind_of(column) for name, column in columns.items()}
     for name, kind in chosen.items():
-        if kind == "numeric" and columns[name].dtype.kind in "MO" and holds_dates(columns[name]):
+        if kind == "numeric" and not holds_numbers(columns[name]) and holds_dates(columns[name]):
             kinds[name] = "date"
     if identifiers := [name for name, kind in kinds.items() if kind == "identifier"]:
         warn(
             f"Left out as an identifier or free text: {listed(identifiers)}. Declare a column "
             "categorical or numeric to keep it."
-            + " Where day and month could be swapped, write dates as 2024-03-01."
+            + " Where day, month and year could be swapped, write dates as 2024-03-01."
             * any(resembles_dates(columns[name]) for name in identifiers)
         )
     return kinds

@@ -56,6 +56,8 @@ class Variable:
             return np.array([*states, gap], dtype=CODE_TYPE)[positions]
         numbers, words = as_days(column, self.dates)[:2] if self.dates else as_numbers(column)
         codes = self.bin(numbers)
+        if self.dates and self.gap_state:  # as in training, a word such as "never" is a gap
+            words = words[column.iloc[words].astype(str).str.contains(r"\d").to_numpy(dtype=bool)]
         codes[words] = UNSEEN
         return codes
 

@@ -110,7 +110,9 @@ def _table(source: Located, head: DataEntry, entry: Located) -> ProblemSpec:
             f"{source.file.parent.resolve()}. {nearest(word, dataset_names())}".strip()
         )
     frame, target, settings = settle_columns(frame, target, data_settings(given))
-    frame = frame.drop(columns=settings.pop("ignore")).reset_index(drop=True)
+    frame, labelled = frame.reset_index(drop=True), settings["categorical"] + settings["ignore"]
+    if "sample_weight" not in settings:  # only a frequency table's folds look at ignored columns
+        frame = frame.drop(columns=settings.pop("ignore"))
     encoded = encode_table(frame, target, **settings)
     is_default = "structures" not in head.model_fields_set
     section = (
@@ -123,7 +125,7 @@ def _table(source: Located, head: DataEntry, entry: Located) -> ProblemSpec:
     return ProblemSpec(
         head.name or name,
         {"target": target, **settings},
-        _checksum(frame, settings["categorical"]),
+        _checksum(frame, labelled),
         pickle.dumps(frame),
         len(frame),
         structures,

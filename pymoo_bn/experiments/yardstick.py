@@ -1,6 +1,7 @@
 """Another library's classifier, trained on the same rows as the networks."""
 
 import time
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from pymoo_bn.algorithms.catalog import arguments_of
 from pymoo_bn.data.dates import numbers_or_days
 from pymoo_bn.data.labels import Label, used_labels
 from pymoo_bn.data.variable import Variable
+from pymoo_bn.errors import SettingError
 from pymoo_bn.learning.scores import LEAST_PROBABILITY, in_class_order
 from pymoo_bn.support.arrays import Floats
 
@@ -36,6 +38,8 @@ class Yardstick:
             data[settings["sample_weight"]].to_numpy() if "sample_weight" in settings else None
         )
         weighing = {} if weights is None else {"sample_weight": weights}
+        if weighing and "sample_weight" not in signature(model.fit).parameters:
+            raise SettingError(f"{type(model).__name__} takes no sample_weight.")
         with threadpool_limits(1):  # so that the result does not depend on the number of jobs
             model.fit(self._features(data), truth, **weighing)
         self.seconds = time.perf_counter() - started

@@ -148,7 +148,7 @@ def _with_truth(
     test: pd.DataFrame, target: str, classes: list[Label], weight_column: str | None
 ) -> tuple[pd.DataFrame, Truth, list[Label]]:
     """The labelled rows, their classes, and ``classes`` with those that only ``test`` has."""
-    columns = matched_columns([target, weight_column or target], test)
+    columns = matched_columns({target, weight_column or target}, test)
     column = columns.get(target)
     if column is None or not (labelled := labelled_rows(column)).any():
         raise DataError(f"The test table has no values in the class column {target!r}.")

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pymoo_bn.data.kinds import are_whole
+from pymoo_bn.data.kinds import are_whole, kind_of
+from pymoo_bn.data.labels import factorize
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import SettingError
 from pymoo_bn.support.arrays import Ints
@@ -26,10 +27,7 @@ class Folding:
     def __init__(self, data: pd.DataFrame, target: Variable, settings: dict[str, Any]) -> None:
         self._data, self._weights = data, settings.get("sample_weight")
         self._classes = target.encode(data[target.name])
-        used = [*settings["categorical"], *settings["numeric"]]
-        self._has_counts = self._weights is not None and _is_frequency_table(
-            data[used], target.name, data[self._weights]
-        )
+        self._has_counts = is_frequency_table(data, target.name, settings)
 
     def fold(self, n_folds: int, seed: int, round_index: int, fold: int) -> Fold:
         data = self._data
@@ -57,15 +55,19 @@ def assign_folds(classes: Ints, n_folds: int, seed: int, round_index: int) -> In
     return folds
 
 
-def _is_frequency_table(rows: pd.DataFrame, target: str, weights: pd.Series) -> bool:
+def is_frequency_table(data: pd.DataFrame, target: str, settings: dict[str, Any]) -> bool:
     """Whether a row stands for separate cases, which go to the folds one by one.
 
     Splitting one case of a large weight would put it on both sides. Counts are whole, list each
     combination once, and list some attributes under several classes.
     """
-    if not are_whole(weights.to_numpy()) or rows.duplicated().any():
+    weights = data.get(settings.get("sample_weight"))
+    if weights is None or weights.max() <= 1 or not are_whole(weights.to_numpy()):
         return False
-    recurs = rows.drop(columns=target).duplicated(keep=False)
-    return bool(
-        weights.max() > 1 and weights[recurs].sum() >= _LEAST_SHARE_OF_RECURRING * weights.sum()
-    )
+    attributes = [name for name in settings["categorical"] + settings["numeric"] if name != target]
+    ignored = [name for name in settings["ignore"] if kind_of(data[name]) != "identifier"]
+    codes = pd.DataFrame({n: factorize(data[n])[0] for n in (*attributes, *ignored, target)})
+    if not attributes or codes.duplicated().any():
+        return False
+    recurs = codes.groupby(attributes)[target].transform("nunique").to_numpy() > 1
+    return bool(weights[recurs].sum() >= _LEAST_SHARE_OF_RECURRING * weights.sum())

@@ -18,6 +18,7 @@ from pymoo_bn import (
 )
 from pymoo_bn.data.dates import as_days, as_moments
 from pymoo_bn.data.kinds import kind_of
+from pymoo_bn.data.variable import UNSEEN
 
 DAYS = pd.Series(pd.date_range("2023-12-01", periods=120))
 CLASSES = np.where(DAYS <= "2024-02-03", "early", "late")
@@ -75,7 +76,10 @@ def test_an_order_that_nothing_shows_is_not_guessed():
         fit_network(table("%Y-%m-%d"), parameters="mle").predict(unclear, strict=True)
 
 
-@pytest.mark.parametrize("texts", [["1.2.10", "1.3.11"], ["1-2-3", "14-5-6"], ["may be 20", "x"]])
+@pytest.mark.parametrize(
+    "texts",
+    [["1.2.10", "1.3.11"], ["1-2-3", "14-5-6"], ["may be 20", "x"], ["23-01-30", "23-02-14"]],
+)
 def test_what_only_looks_like_a_date_is_a_category(texts):
     assert kind_of(pd.Series(texts * 10)) == "categorical"
 
@@ -84,7 +88,14 @@ def test_words_among_dates_are_gaps():
     data = table("%d.%m.%Y")
     data.loc[:2, "when"] = ["n/a", "unknown", "31.02.2024"]
     with pytest.warns(DataWarning, match="2 cells of text among the dates .* 'unknown'"):
-        assert fit_network(data, parameters="mle").variable("when").gap_state
+        network = fit_network(data, parameters="mle")
+    assert network.variable("when").encode(data["when"])[:3].tolist() == [2, 2, UNSEEN]
+
+
+def test_rows_in_the_other_order_than_training_are_not_misread():
+    network = fit_network(table("%d/%m/%Y"), parameters="mle")
+    with pytest.raises(BNError, match="2 unseen values"):
+        network.predict(pd.DataFrame({"when": ["02/11/2023", "01/13/2024"]}), strict=True)
 
 
 def test_folds_and_suites_take_dates(tmp_path):

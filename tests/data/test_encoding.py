@@ -80,7 +80,7 @@ def test_labels_that_look_alike_find_each_other(tmp_path):
     assert network.predict(rows, strict=True).tolist() == list("aabb")
 
 
-@pytest.mark.parametrize("form", ["${:,.2f}", "{:.0f}%", "{:,.0f},5 €"])
+@pytest.mark.parametrize("form", ["${:,.2f}", "{:.0f}%", "{:,.0f}.5 €"])
 def test_formatted_numbers_in_a_dataframe_read_as_in_a_file(form, tmp_path):
     data = pd.DataFrame({"x": [form.format(31 * i) for i in range(30)], "class": CLASSES})
     data.to_csv(tmp_path / "t.csv", index=False)
@@ -95,3 +95,10 @@ def test_a_likely_slip_with_the_class_gets_a_warning(tmp_path):
         encode_table(read_table(tmp_path / "t.csv", "y"))
     with pytest.warns(DataWarning, match="last column, 'z', but .* the target 'x'"):
         encode_table(read_table(tmp_path / "t.csv", "x").assign(z=list("ppq")))
+
+
+def test_a_decimal_comma_changes_no_other_number():
+    network = fit_network(pd.DataFrame({"x": np.arange(30.0), "y": CLASSES}), parameters="mle")
+    with pytest.warns(DataWarning, match="2 unseen values"):
+        found = network.predict_proba(pd.DataFrame({"x": ["2.125", "$20", "2,5", "2,125"]}))
+    assert found["a"].tolist() == pytest.approx([1, 0, 0.5, 0.5])

@@ -27,6 +27,12 @@ def test_scores_are_scikit_learns():
     assert scores.accuracy == wanted.trace() / wanted.sum()
 
 
+def test_a_test_tables_class_column_may_differ_in_case():
+    data = load_dataset("corral")
+    scores = compare_learners(data, parameters="bayes", test=data.rename(columns=str.upper))
+    assert scores["tan + bayes"].confusion.to_numpy().sum() == 128
+
+
 def test_a_class_with_a_single_row_is_simply_missed():
     data = pd.DataFrame({"x": list("uuuuvvvvv"), "class": list("aaaabbbbc")})
     scores = compare_learners(data, parameters="bayes", folds=3, rounds=1, seed=1)["tan + bayes"]
@@ -75,7 +81,7 @@ def test_weights_follow_their_rows_into_the_folds_of_a_suite_too(tmp_path):
 def test_counts_go_to_the_folds_case_by_case_and_other_weights_row_by_row():
     cases = load_dataset("flare").iloc[:, [0, 1, 2, -1]]
     counted = cases.value_counts().loc[lambda n: n > 0].reset_index(name="n")
-    options = {"target": "class", "parameters": "bayes", "rounds": 4, "seed": 1}
+    options = {"target": "class", "parameters": "bayes", "rounds": 4, "seed": 1, "ignore": 0}
     plain = compare_learners(cases, **options)["tan + bayes"]
     by_count = compare_learners(counted, sample_weight="n", **options)["tan + bayes"]
     assert by_count.confusion.sum(axis=1).equals(plain.confusion.sum(axis=1))
