@@ -89,7 +89,7 @@ def variant_claim(series: pd.DataFrame, ablation: pd.DataFrame) -> None:
     ablated = wide(ablation, "median_cll")
     lines += [duel(ablated, "L-SHADE", other) for other in ablated.columns[1:]]
     show("4. Variants, by median CLL", "\n".join(lines))
-    show("Median gap closed without one part", wide(ablation, "gap_closed").median())
+    show("Mean gap closed without one part", wide(ablation, "gap_closed").mean())
     show("Figure 2", ranks(cll))
 
 
@@ -122,9 +122,9 @@ def thirty_one(series: pd.DataFrame) -> None:
     show("The same, without sign", changes.abs().describe())
     for title, found in (("1 run", one.reset_index()), ("31 runs", many.reset_index())):
         accuracy = wide(found, "median_accuracy")
-        means = wide(found, "median_accuracy", "algorithm").groupby("structure").mean()
         show(f"Five data sets, {title} a fold", ranks(accuracy))
-        show("Mean of the median accuracies", means)
+    mixed = pd.concat([many.reset_index(), series[~series["problem"].isin(of_31.index.levels[0])]])
+    show("Figure 4, with 31 runs a fold on those five", ranks(wide(mixed, "median_accuracy")))
 
 
 def effort() -> None:
