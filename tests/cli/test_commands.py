@@ -210,3 +210,13 @@ def test_show_leaves_wide_tables_for_when_they_are_asked_for(command):
     assert max(map(len, out.splitlines())) <= 160 and "--set resolution=1" in out
     name = BayesianNetwork.load("m.json").nodes[0]
     assert "too wide" not in command("show", "m.json", "--node", name).out
+
+
+def test_na_is_no_class_in_a_file_that_has_it_among_its_numbers(command):
+    rows = [f"{i + 0.5 if i else 'NA'},{'ab'[i // 10] if i != 5 else 'NA'}" for i in range(20)]
+    Path("t.csv").write_text("\n".join(["x,y", *rows]))
+    assert "Dropped 1 row" in command("fit", "t.csv", "--parameters=mle", "-o", "m.json").err
+    assert BayesianNetwork.load("m.json").classes == ["a", "b"]
+    found = json.loads(command("evaluate", "t.csv", "--model=m.json", "--json").out)["results"][0]
+    assert found["confusion"] == [[9, 0], [0, 10]]
+    assert "NA (1)" in command("fit", "t.csv", "--parameters=mle", "--categorical=y").out

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pymoo_bn.data import numerals
-from pymoo_bn.data.columns import columns_by_name, declared_kinds, find_columns
+from pymoo_bn.data.columns import Column, columns_by_name, declared_kinds, find_columns
 from pymoo_bn.data.dates import holds_dates
 from pymoo_bn.data.kinds import are_whole, kind_of, looks_like_codes
 from pymoo_bn.data.labels import (
@@ -17,6 +17,7 @@ from pymoo_bn.data.labels import (
     NO_NUMBER,
     Label,
     as_label,
+    holds_numbers,
     numbers_only,
 )
 from pymoo_bn.data.reading.grid import TextColumn, TextTable
@@ -71,6 +72,26 @@ def with_categories(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
         elif (asked.get(name) or kind_of(column)) == "categorical":
             columns[name] = column.astype("category")
     return pd.DataFrame(columns)
+
+
+def drop_na_class(
+    frame: pd.DataFrame, table: TextTable, options: ReadOptions, target: Column | None
+) -> None:
+    """R writes ``NA`` for every gap. In an attribute that does no harm, since a gap is a state."""
+    column = frame.get(target)
+    if column is None or "NA" not in getattr(column.dtype, "categories", ()):
+        return
+    if trained := options.expected.get(str(target)):
+        is_gap = "NA" not in trained.labels
+    else:
+        asked = find_columns(table.names, options.categorical, "categorical")
+        is_gap = target not in (*asked, *table.types) and any(
+            "NA" in table.grid.column(index, name).texts
+            for index, name in enumerate(table.names)
+            if name in frame and holds_numbers(frame[name])
+        )
+    if is_gap:
+        frame[target] = column.cat.remove_categories("NA")
 
 
 def _as_measurements(values: Floats) -> pd.Series:

@@ -13,7 +13,7 @@ from pymoo_bn.data.columns import (
     find_column,
     require_distinct,
 )
-from pymoo_bn.data.reading.convert import to_frame, with_categories
+from pymoo_bn.data.reading.convert import drop_na_class, to_frame, with_categories
 from pymoo_bn.data.reading.options import ReadOptions
 from pymoo_bn.data.reading.registry import read_cells
 from pymoo_bn.errors import DataError, FormatError
@@ -90,9 +90,12 @@ def open_table(path: FilePath, options: ReadOptions) -> TableFile:
             )
         wanted = None if options.expected else options.target
         try:
-            return TableFile(frame, *choose_class(list(frame), wanted, declared), notes)
+            target, why = choose_class(list(frame), wanted, declared)
         except DataError as error:  # the cause may be a wrong guess
             raise DataError(f"{error} The file was read as: {', '.join(notes)}.") from None
+        if not isinstance(table, pd.DataFrame):
+            drop_na_class(frame, table, options, options.target if options.expected else target)
+        return TableFile(frame, target, why, notes)
 
 
 def choose_class(names: list[str], wanted: Column | None, declared: str | None) -> tuple[str, str]:
