@@ -3,8 +3,6 @@
 python -m benchmarks.verdicts
 """
 
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -129,8 +127,8 @@ def thirty_one(series: pd.DataFrame) -> None:
 
 def effort() -> None:
     runs = load_results(RESULTS / "paper").drop_duplicates(["settings", "round", "fold", "run"])
-    with closing(sqlite3.connect(RESULTS / "paper" / stores.FILE_NAME)) as db:
-        (structures,) = db.execute("SELECT sum(seconds) FROM structures").fetchone()
+    with stores.reading(RESULTS / "paper") as store:
+        (structures,) = store.db.execute("SELECT sum(seconds) FROM structures").fetchone()
     seconds = runs["seconds"].sum()
     show(
         "Effort",

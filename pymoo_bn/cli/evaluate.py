@@ -97,6 +97,8 @@ def _test_model(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Sc
 
 
 def _compare(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Scores"]]:
+    import numpy as np
+
     from pymoo_bn.cli import inputs, summary
     from pymoo_bn.data.labels import factorize
     from pymoo_bn.data.roles import settle_columns
@@ -122,7 +124,7 @@ def _compare(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Score
         rows = inputs.new_rows(arguments.test, reading, target, expected)
         test = rows.frame
         protocol = f"{len(test):,} rows of {arguments.test} ({', '.join(rows.notes)})"
-    elif is_frequency_table(frame, target, settings):
+    elif is_frequency_table(frame, target, settings, folds):
         protocol = f"{rounds} x {folds}-fold cross-validation over the counted cases"
     with naming(arguments.test or arguments.data, DataError):
         scores = compare_learners(
@@ -138,8 +140,10 @@ def _compare(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Score
             progress=sys.stderr.isatty(),
             **settings,
         )
-    used = settings["categorical"] + settings["numeric"]
-    constant = [name for name in used if len(set(factorize(frame[name])[0].tolist())) < 2]
+    constant = [
+        name for name in settings["categorical"] if len(np.unique(factorize(frame[name])[0])) < 2
+    ]
+    constant += [name for name in settings["numeric"] if frame[name].nunique(dropna=False) < 2]
 
     def attributes(kind: str) -> str:
         return summary.names([name for name in settings[kind] if name not in (target, *constant)])

@@ -102,12 +102,12 @@ def _rows(job: Job, table: bytes) -> _Rows:
     if (rows := _latest_rows.get(key)) is None:
         data, target = pickle.loads(table), problem.settings["target"]
         classes = used_labels(data[target])
-        variable, training, held_out = Variable(target, tuple(classes)), data, data[:0]
         if folds:
-            folding = Folding(data, variable, problem.settings)
-            training, held_out = folding.fold(folds, job.series.seed, round_index, fold)
-        weights = held_out.get(problem.settings.get("sample_weight")) if folds else None
-        truth = Truth.of(variable, held_out[target], weights)
+            variable = Variable(target, tuple(classes))
+            folding = Folding(data, variable, problem.settings, folds, job.series.seed)
+            training, held_out, truth = folding.fold(round_index, fold)
+        else:
+            training, held_out, truth = data, data[:0], Truth(np.empty(0, dtype=np.intp))
         encoded = encode_table(training, **problem.settings)
         rows = _Rows(training, encoded, held_out.drop(columns=target), truth, classes)
         _latest_rows.clear()

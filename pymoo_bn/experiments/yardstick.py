@@ -34,10 +34,8 @@ class Yardstick:
         ):
             model.set_params(random_state=seed)
         self._model, truth = model, self._class.encode(data[target])
-        weights = (
-            data[settings["sample_weight"]].to_numpy() if "sample_weight" in settings else None
-        )
-        weighing = {} if weights is None else {"sample_weight": weights}
+        column = settings.get("sample_weight")
+        weighing = {} if column is None else {"sample_weight": data[column].to_numpy()}
         if weighing and "sample_weight" not in signature(model.fit).parameters:
             raise SettingError(f"{type(model).__name__} takes no sample_weight.")
         with threadpool_limits(1):  # so that the result does not depend on the number of jobs

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from pymoo_bn.data.roles import labelled_rows, settle_columns
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import DataError
 from pymoo_bn.learning.fit import seed_or_fresh, train
-from pymoo_bn.learning.folds import Folding
+from pymoo_bn.learning.folds import Fold, Folding
 from pymoo_bn.learning.registry import DEFAULT_PARAMETERS, DEFAULT_STRUCTURE
 from pymoo_bn.learning.scores import Scores, Truth, class_probabilities
 from pymoo_bn.learning.steps import Step, parameter_step, structure_step
@@ -70,12 +70,12 @@ def compare_learners(
 
     if test is None:
         n_splits = whole_number("rounds", rounds, 1) * whole_number("folds", folds, 2)
-        splits = _cross_validation(
-            data, Variable(target, tuple(classes)), encoding, folds, rounds, seed
-        )
+        folding = Folding(data, Variable(target, tuple(classes)), encoding, int(folds), seed)
+        places = itertools.product(range(int(rounds)), range(int(folds)))
+        splits: Iterable[Fold] = itertools.starmap(folding.fold, places)
     else:
         test, truth, classes = _with_truth(test, target, classes, weight_column)
-        n_splits, splits = 1, iter([(data, test, truth)])
+        n_splits, splits = 1, [Fold(data, test, truth)]
     pairs = list(itertools.product(structure_steps, parameter_steps))
     scores = {f"{s.name} + {p.name}": Scores(classes) for s, p in pairs}
 
@@ -127,21 +127,6 @@ def _networks(
             started = time.perf_counter()
             network = train(task, found, learner, settings)
             yield network, search_seconds + time.perf_counter() - started
-
-
-def _cross_validation(
-    data: pd.DataFrame,
-    target: Variable,
-    settings: dict[str, Any],
-    folds: int,
-    rounds: int,
-    seed: int,
-) -> Iterator[tuple[pd.DataFrame, pd.DataFrame, Truth]]:
-    folding = Folding(data, target, settings)
-    for round_index, fold in itertools.product(range(int(rounds)), range(int(folds))):
-        training, held_out = folding.fold(int(folds), seed, round_index, fold)
-        weights = held_out.get(settings.get("sample_weight"))
-        yield training, held_out, Truth.of(target, held_out[target.name], weights)
 
 
 def _with_truth(

@@ -1,5 +1,6 @@
 """A file's cells as typed DataFrame columns."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Collection
@@ -125,8 +126,11 @@ def _typed(column: TextColumn, kind: object, is_gap: Bools, decimal: str | None)
         values[~no_number] = numerals.parse_numbers(candidates, decimal or ".")
     is_word = np.isnan(values) & ~no_number
     words = [texts[index] for index in np.flatnonzero(is_word)]
-    if kind != "categorical" and words and holds_dates(dates := _categories(column, texts, is_gap)):
-        return dates.astype(object)  # as text, so that a model learns the order of day and month
+    as_text = functools.cache(lambda: _categories(column, texts, is_gap))
+    if kind != "categorical" and words and holds_dates(as_text()):
+        return as_text().astype(
+            object
+        )  # as text, so that a model learns the order of day and month
     if kind == "numeric" and words:
         raise FormatError(
             f"{column.where(words[0])} is not a number. If it stands for a gap, list it as missing."
@@ -136,7 +140,7 @@ def _typed(column: TextColumn, kind: object, is_gap: Bools, decimal: str | None)
         labels = texts if are_labels else list(map(as_label, values))
         return _categories(column, labels, is_gap if words or not candidates else no_number)
     if kind != "numeric" and not _holds_numbers(column, values, is_word, candidates):
-        return _text(column, is_gap)
+        return _text(as_text())
 
     if decimal is None:
         _refuse_ambiguous_commas(column, values)
@@ -176,8 +180,7 @@ def _refuse_ambiguous_commas(column: TextColumn, values: Floats) -> None:
             )
 
 
-def _text(column: TextColumn, is_gap: Bools) -> pd.Series:
-    categories = _categories(column, column.texts, is_gap)
+def _text(categories: pd.Series) -> pd.Series:
     if kind_of(categories) == "identifier":
         return categories.astype(object)
     spellings: dict[str, list[str]] = {}
@@ -187,8 +190,8 @@ def _text(column: TextColumn, is_gap: Bools) -> pd.Series:
     # Single letters in both cases are usually codes of their own.
     if alike := [texts for folded, texts in spellings.items() if len(texts) > 1 < len(folded)]:
         warn(
-            f"Column {column.name!r} holds {listed(alike[0])}, which count as different values. "
-            "If they are one, spell them alike."
+            f"Column {categories.name!r} holds {listed(alike[0])}, which count as different "
+            "values. If they are one, spell them alike."
         )
     return categories
 
