@@ -7,7 +7,7 @@ import numba
 from benchmarks.speed.search import population
 from benchmarks.speed.timing import best_seconds, print_table
 from pymoo_bn import BNCLLProblem, load_dataset
-from pymoo_bn.problems.cll.kernel import LANES, _aligned_rows, _all, _load, _multiply, _store
+from pymoo_bn.support.lanes import LANES, aligned_rows, every, load, multiply, store
 
 TABLE_ROWS = (128, 2048)  # 16 and 256 KiB: in the first and the second level of cache
 LOADS = 2**18
@@ -15,12 +15,12 @@ LOADS = 2**18
 
 @numba.njit
 def only_multiply(table):
-    a = b = c = d = _all(1.0)
+    a = b = c = d = every(1.0)
     for _ in range(LOADS // len(table)):
         for row in range(0, len(table), 4):
-            a, b = _multiply(a, _load(table, row)), _multiply(b, _load(table, row + 1))
-            c, d = _multiply(c, _load(table, row + 2)), _multiply(d, _load(table, row + 3))
-    _store(table, 0, _multiply(_multiply(a, b), _multiply(c, d)))
+            a, b = multiply(a, load(table, row)), multiply(b, load(table, row + 1))
+            c, d = multiply(c, load(table, row + 2)), multiply(d, load(table, row + 3))
+    store(table, 0, multiply(multiply(a, b), multiply(c, d)))
 
 
 def measure(name, tables):
@@ -39,7 +39,7 @@ def measure(name, tables):
 
 
 def main():
-    tables = [_aligned_rows(n_rows) for n_rows in TABLE_ROWS]
+    tables = [aligned_rows(n_rows) for n_rows in TABLE_ROWS]
     for table in tables:
         table[:] = 1
     print_table(

@@ -116,11 +116,16 @@ def use(package):
     sys.path.insert(0, package)
 
 
-def main(folder, *words):
+def both_sides(folder):
+    """A process that imports the working tree, and one that imports the release."""
     os.environ["OMP_NUM_THREADS"] = "1"
     packages = str(Path(__file__).parents[2]), str(Path(folder, "package").resolve())
     context = multiprocessing.get_context("spawn")
-    sides = [ProcessPoolExecutor(1, context, use, [package]) for package in packages]
+    return [ProcessPoolExecutor(1, context, use, [package]) for package in packages]
+
+
+def main(folder, *words):
+    sides = both_sides(folder)
     print(f"{'Best seconds of ' + str(ROUNDS):24}{'now':>8}{'release':>9}{'ratio':>7}")
     for name in sides[0].submit(names).result():
         if not words or any(word in name for word in words):

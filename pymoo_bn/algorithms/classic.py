@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from pymoo_bn.algorithms.core.evolution import DifferentialEvolution
+from pymoo_bn.algorithms.core.generations import FIXED, Rule
 from pymoo_bn.algorithms.core.tunable import Tunable, real
 from pymoo_bn.support.arrays import Ints
-from pymoo_bn.support.checks import one_of
+from pymoo_bn.support.checks import one_of, true_or_false
 
 VARIANTS = [
     f"DE/{base}/{n_differences}/{crossover}"
@@ -42,6 +43,8 @@ class ClassicDE(DifferentialEvolution):
     variant : str, default="DE/rand/1/bin"
         Any of ``DE/{rand,best}/{1,2}/{bin,exp}``, which names the base individual, the number of
         differences and the crossover.
+    invert_CR : bool, default=False
+        Whether the crossover uses 1 − CR, as the R package dplbnDE does.
     **options : dict
         Any of pymoo's ``sampling``, ``repair``, ``termination``, ``seed``, ``verbose``,
         ``callback``, ``save_history``, ``output``, ``display``, ``evaluator``, ``archive`` and
@@ -80,11 +83,13 @@ class ClassicDE(DifferentialEvolution):
         F: float = 0.5,
         CR: float = 0.7,
         variant: str = "DE/rand/1/bin",
+        *,
+        invert_CR: bool = False,
         **options: Any,
     ) -> None:
         self.variant = variant
         super().__init__(pop_size, **options)
-        self.F, self.CR = F, CR
+        self.F, self.CR, self.invert_CR = F, CR, true_or_false("invert_CR", invert_CR)
 
     @property
     def min_size(self) -> int:  # type: ignore[override]
@@ -109,6 +114,12 @@ class ClassicDE(DifferentialEvolution):
         if "best" in self.variant:
             return np.column_stack([np.full(n, self.population.ranking()[0]), others])
         return others
+
+    def _rule(self) -> Rule | None:
+        if self.variant != "DE/rand/1/bin":
+            return None
+        F, CR = np.array([[self.F], [self.CR]], dtype=float)
+        return Rule(FIXED, F, CR, bool(self.ties_replace), bool(self.invert_CR))
 
     def _count_others(self) -> int:
         _, base, n_differences, _ = self.variant.split("/")

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from pymoo_bn.algorithms.core.adaptive import AdaptiveDE, share_of_best
+from pymoo_bn.algorithms.core.generations import MEANS, Rule
 from pymoo_bn.algorithms.core.operators import draw_controls, lehmer_mean
 from pymoo_bn.algorithms.core.tunable import real
 from pymoo_bn.errors import SettingError
 from pymoo_bn.support.arrays import Floats
+from pymoo_bn.support.checks import true_or_false
 
 
 class JADE(AdaptiveDE):
@@ -33,6 +35,8 @@ class JADE(AdaptiveDE):
     archive : bool, default=True
         Whether up to ``pop_size`` replaced parents are kept to serve in the mutation. A pymoo
         ``Archive`` goes to ``minimize`` instead.
+    invert_CR : bool, default=False
+        Whether the crossover uses 1 − CR while μ_CR learns CR, as the R package dplbnDE does.
     **options : dict
         Any of pymoo's ``sampling``, ``repair``, ``termination``, ``seed``, ``verbose``,
         ``callback``, ``save_history``, ``output``, ``display``, ``evaluator`` and
@@ -75,6 +79,8 @@ class JADE(AdaptiveDE):
         c: float = 0.1,
         p: float = 0.05,
         archive: bool = True,
+        *,
+        invert_CR: bool = False,
         **options: Any,
     ) -> None:
         super().__init__(pop_size, **options)
@@ -82,7 +88,7 @@ class JADE(AdaptiveDE):
             raise SettingError(
                 f"archive must be True or False, not {archive!r}. A pymoo Archive goes to minimize."
             )
-        self.c, self.p = c, p
+        self.c, self.p, self.invert_CR = c, p, true_or_false("invert_CR", invert_CR)
         # The mutation is Eq. (7) with an archive, and Eq. (6) without one.
         self.archive_rate = float(archive)
         self.mean_F = self.mean_CR = 0.5
@@ -98,3 +104,10 @@ class JADE(AdaptiveDE):
         self.mean_CR = (1 - self.c) * self.mean_CR + self.c * float(CR.sum()) / len(CR)
         # Eq. (11): μ_F = (1 − c) μ_F + c mean_L(S_F), with Eq. (12): mean_L = Σ F² / Σ F.
         self.mean_F = (1 - self.c) * self.mean_F + self.c * lehmer_mean(F, np.ones(len(F)))
+
+    def _rule(self) -> Rule | None:
+        F, CR = np.array([[self.mean_F], [self.mean_CR]], dtype=float)
+        return self._pbest_rule(MEANS, F, CR, c=float(self.c))
+
+    def _adopt_rule(self, rule: Rule) -> None:
+        self.mean_F, self.mean_CR = rule.F.item(), rule.CR.item()

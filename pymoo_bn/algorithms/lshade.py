@@ -6,7 +6,8 @@ Equation numbers are those of Tanabe and Fukunaga (2014).
 from typing import Any
 
 from pymoo_bn.algorithms.core.adaptive import RememberingDE, share_of_best
-from pymoo_bn.algorithms.core.history import REVIVABLE, TERMINAL
+from pymoo_bn.algorithms.core.generations import HISTORY, Rule
+from pymoo_bn.algorithms.core.history import REVIVABLE, TERMINAL, SuccessHistory
 from pymoo_bn.algorithms.core.operators import lehmer_mean, round_half_up
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.checks import true_or_false
@@ -33,6 +34,8 @@ class LSHADE(RememberingDE):
     revive_terminal : bool, default=False
         Whether a terminal memory cell is overwritten in its turn, as in the authors' code. By
         default it stays terminal, as their text says.
+    invert_CR : bool, default=False
+        Whether the crossover uses 1 − CR while the memory learns CR, as the R package dplbnDE does.
     **options : dict
         Any of pymoo's ``sampling``, ``repair``, ``termination``, ``seed``, ``verbose``,
         ``callback``, ``save_history``, ``output``, ``display``, ``evaluator``, ``archive`` and
@@ -76,10 +79,12 @@ class LSHADE(RememberingDE):
         archive_rate: float = 2.6,
         *,
         revive_terminal: bool = False,
+        invert_CR: bool = False,
         **options: Any,
     ) -> None:
         super().__init__(pop_size, memory_size, archive_rate, **options)
         self.p, self.revive_terminal = p, true_or_false("revive_terminal", revive_terminal)
+        self.invert_CR = true_or_false("invert_CR", invert_CR)
 
     def default_size(self, n_var: int, budget: float) -> float:
         # N_init = 18 D is from Table II. The cap is ours, and leaves a small budget enough
@@ -99,3 +104,20 @@ class LSHADE(RememberingDE):
         # Eq. (10): N = round(N_init + (N_min − N_init) NFE / MAX_NFE).
         planned = self.pop_size + (self.min_size - self.pop_size) * self.share_spent
         return min(round_half_up(planned), len(self.population))
+
+    def _rule(self) -> Rule | None:
+        assert self.pop_size is not None
+        if type(self.memory) is not SuccessHistory:
+            return None
+        return self._pbest_rule(
+            HISTORY,
+            self.memory.F,
+            self.memory.CR,
+            cell=int(self.memory.position),
+            terminal_CR=REVIVABLE if self.revive_terminal else TERMINAL,
+            first_size=int(self.pop_size),
+            last_size=int(self.min_size),
+        )
+
+    def _adopt_rule(self, rule: Rule) -> None:
+        self.memory.position = rule.cell

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 DEFAULT_STRUCTURE = "tan"
 DEFAULT_PARAMETERS = "regularized"
 
-RUN_SETTINGS = ("budget", "encoding", "init", "penalty", "threads", "subgroups")
+RUN_SETTINGS = ("budget", "encoding", "init", "penalty", "threads", "subgroups", "true_generations")
 """The settings of every learner that runs a pymoo algorithm, which it takes as ``**run``."""
 
 

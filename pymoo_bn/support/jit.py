@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.extending import overload_method
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,6 +34,29 @@ def inner(function: Function) -> Function:
     """
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return numba.njit(function, error_model="numpy", **options)
+
+
+def uncounted(function: Function) -> Function:
+    """Compile a function that allocates no array, without counting references to each slice."""
+    return jit(function, _nrt=False)
+
+
+def method_of(kind: type) -> Callable[[Function], Function]:
+    """Let compiled code call a compiled function as a method of a named tuple.
+
+    The caller then needs no import of it, and unlike a function as an argument, it can be cached.
+    """
+
+    def register(function: Function) -> Function:
+        @overload_method(numba.types.NamedTuple, function.__name__, strict=False)
+        def choose(owner: Any, *arguments: Any) -> Any:
+            if owner.instance_class is kind:
+                return lambda owner, *arguments: function(owner, *arguments)
+            return None
+
+        return function
+
+    return register
 
 
 def vectorised(function: Function) -> Function:

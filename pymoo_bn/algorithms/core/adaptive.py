@@ -8,6 +8,7 @@ from pymoo.core.problem import Problem
 
 from pymoo_bn.algorithms.core import operators
 from pymoo_bn.algorithms.core.evolution import DifferentialEvolution
+from pymoo_bn.algorithms.core.generations import Rule
 from pymoo_bn.algorithms.core.history import SuccessHistory
 from pymoo_bn.algorithms.core.tunable import real, whole
 from pymoo_bn.support.arrays import Floats, Ints
@@ -111,6 +112,11 @@ class AdaptiveDE(DifferentialEvolution):
             len(self.parent_archive),
             not self.may_lead_itself,
         )
+
+    def _pbest_rule(self, adaptation: int, F: Floats, CR: Floats, **own: Any) -> Rule:
+        own |= {"p": float(self.p), "archive_rate": float(self.archive_rate)}
+        own["avoid_self"] = not self.may_lead_itself
+        return Rule(adaptation, F, CR, bool(self.ties_replace), bool(self.invert_CR), **own)
 
     def _archive_parents(self, rows: Ints) -> None:
         capacity = operators.round_half_up(self.archive_rate * self._coming_size)

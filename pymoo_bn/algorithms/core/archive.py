@@ -13,6 +13,13 @@ class ParentArchive:
         self._store = np.empty((0, n_var))
         self._size = 0
 
+    @classmethod
+    def of(cls, X: Floats) -> "ParentArchive":
+        """Make an archive that holds, and owns, these rows."""
+        archive = cls(X.shape[1])
+        archive._store, archive._size = X, len(X)
+        return archive
+
     @property
     def X(self) -> Floats:
         return self._store[: self._size]
@@ -33,18 +40,25 @@ class ParentArchive:
 def _merge(store: Floats, size: int, X: Floats, rows: Ints, uniforms: Floats) -> int:
     """Append ``X[rows]`` to ``store[:size]``, drop random entries, and return the new size.
 
-    Each of the ``uniforms``, in [0, 1), drops one entry, old or new. Only the entries that must
-    move are copied.
+    Only the entries that must move are copied.
     """
-    n_kept = size + len(rows)
-    entries = np.arange(n_kept)
-    for uniform in uniforms:
-        entries[int(uniform * n_kept)] = entries[n_kept - 1]
-        n_kept -= 1
-    for place in range(n_kept):
+    entries = kept_entries(size + len(rows), uniforms)
+    for place in range(len(entries)):
         entry = entries[place]
         if entry != place or entry >= size:
             source = store[entry] if entry < size else X[rows[entry - size]]
             for j in range(len(source)):
                 store[place, j] = source[j]
-    return n_kept
+    return len(entries)
+
+
+@jit
+def kept_entries(n: int, uniforms: Floats) -> Ints:
+    """Drop one of ``n`` entries for each of the ``uniforms``, and let the last take its place."""
+    entries = np.empty(n, np.int64)
+    for place in range(n):
+        entries[place] = place
+    for uniform in uniforms:
+        entries[int(uniform * n)] = entries[n - 1]
+        n -= 1
+    return entries[:n]

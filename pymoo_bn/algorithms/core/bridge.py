@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from pymoo.core.evaluator import Evaluator
 from pymoo.core.meta import Meta
 from pymoo.core.population import Population
 from pymoo.core.problem import Problem
+from pymoo.core.result import Result
 from pymoo.termination.max_eval import MaximumFunctionCallTermination
 from pymoo.util.display.single import SingleObjectiveOutput
 
@@ -20,7 +21,7 @@ from pymoo_bn.algorithms.core.hints import default_budget
 from pymoo_bn.algorithms.core.limits import Limits
 from pymoo_bn.algorithms.core.population import ArrayPopulation, has_cost
 from pymoo_bn.errors import SettingError
-from pymoo_bn.support.arrays import Floats
+from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.checks import checked_seed, known_arguments
 from pymoo_bn.support.released_names import RenamedAttributes
 
@@ -172,6 +173,21 @@ class ArrayAlgorithm(Algorithm, RenamedAttributes):
     pop = _view("pop", lambda self: self.population)
     opt = _view("opt", lambda self: self.best())
     off = _view("off", lambda self: self._trials)
+
+    def run(self) -> Result:
+        """Run to the end, and return pymoo's result."""
+        if self.has_next():
+            self.next()
+            for _ in self._run_ahead():
+                pass
+        return super().run()
+
+    def _run_ahead(self, last: float = math.inf) -> Iterator[tuple[Ints, Floats]]:
+        """Run generations before number ``last`` in a faster way than ``next``, if there is one.
+
+        It yields, a few generations at a time, the evaluations spent and the best cost after each.
+        """
+        return iter(())
 
     def next(self) -> None:
         """Run one generation, on arrays alone unless something needs pymoo's individuals."""

@@ -1,18 +1,21 @@
 """A generation of differential evolution, with a hook for each of its steps."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from pymoo.core.problem import Problem
 
-from pymoo_bn.algorithms.core import operators
+from pymoo_bn.algorithms.core import operators, unwatched
 from pymoo_bn.algorithms.core.archive import ParentArchive
 from pymoo_bn.algorithms.core.evolutionary import EvolutionaryAlgorithm
-from pymoo_bn.algorithms.core.operators import Recipe, build_trials
+from pymoo_bn.algorithms.core.generations import Rule
 from pymoo_bn.algorithms.core.population import ArrayPopulation
+from pymoo_bn.algorithms.core.trials import Recipe, build_trials, cross
 from pymoo_bn.errors import SettingError
 from pymoo_bn.support.arrays import Bools, Floats, Ints
+from pymoo_bn.support.lanes import LANES
 from pymoo_bn.support.threads import in_parts
 
 # This many genes stay in the processor's cache between being built and being repaired.
@@ -44,6 +47,8 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
         Whether the standard ``select`` lets a trial replace a parent that is just as good.
     is_exponential : bool
         Whether the standard ``crossover`` is exponential, and not binomial.
+    invert_CR : bool
+        Whether the standard ``crossover`` uses 1 − CR, while ``adapt`` still learns CR.
 
     Examples
     --------
@@ -59,6 +64,7 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
 
     ties_replace = True
     is_exponential = False
+    invert_CR = False
     controls: tuple[Floats, Floats]
     _kept: Bools | None = None
 
@@ -158,7 +164,8 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
         """
         n, mutants = len(F), np.empty((len(F), self.problem.n_var))
         whole = Recipe(*self._draw_mutation(F), np.ones(n), np.zeros(n, dtype=np.uint64))
-        build_trials(self.population.X, self.parent_archive.X, whole, mutants, 0, n)
+        X = np.ascontiguousarray(self.population.X)
+        build_trials(X, self.parent_archive.X, whole, mutants, 0, n)
         return mutants
 
     def crossover(self, parents: Floats, mutants: Floats, CR: Floats) -> Floats:
@@ -190,7 +197,7 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
         trials = self._as_points(mutants, source, len(parents)).copy()
         if parents.shape != trials.shape:
             self._as_points(parents, source, n)
-        operators.cross(parents, trials, *self._draw_crossover(self._per_trial(CR, n, source)))
+        cross(parents, trials, *self._draw_crossover(self._per_trial(CR, n, source)))
         if self._kept is not None:
             np.copyto(trials, parents, where=self._kept)
         return trials
@@ -302,6 +309,24 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
         super()._setup(problem, **options)
         self.parent_archive = ParentArchive(problem.n_var)
 
+    def _rule(self) -> Rule | None:
+        """Describe the algorithm to the compiled generations, or return None if they lack it."""
+        return None
+
+    def _adopt_rule(self, rule: Rule) -> None:
+        """Take over what the compiled generations have learned of F and CR."""
+
+    def _run_ahead(self, last: float = math.inf) -> Iterator[tuple[Ints, Floats]]:
+        # A subclass inherits the rule, but may have changed what the rule describes.
+        is_described = "_rule" in vars(type(self)) and not self.is_exponential
+        if (
+            is_described
+            and self._hints.batch_scorer
+            and unwatched.is_unwatched(self)
+            and (rule := self._rule())
+        ):
+            yield from unwatched.stretches(self, rule, last)
+
     def _propose(self, most: float) -> Floats:
         repair = self._hints.repair_in_place
         if repair is None or not self._has_standard_operators():
@@ -352,6 +377,7 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
 
     def _draw_crossover(self, CR: Floats) -> tuple[Floats, Ints]:
         rng, self._kept = self.random_state, None
+        CR = 1 - CR if self.invert_CR else CR
         if self.is_exponential:  # CR = 1 gives the whole mutant, and the kept genes then go back.
             self._kept = ~operators.exponential_mask(rng, CR, len(CR), self.problem.n_var)
             CR = np.ones(len(CR))
@@ -371,14 +397,15 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
 
     def _built(self, recipe: Recipe, repair: Callable[[Floats], None] | None) -> Floats:
         """Build and repair the trials a few rows at a time, on as many threads as pay off."""
-        n, X, archive = len(recipe.keys), self.population.X, self.parent_archive.X
-        trials, step = np.empty((n, X.shape[1])), max(_GENES_PER_PASS // X.shape[1], 1)
+        n, X = len(recipe.keys), np.ascontiguousarray(self.population.X)
+        trials = np.empty((n, X.shape[1]))
+        step = LANES * max(_GENES_PER_PASS // (LANES * X.shape[1]), 1)
 
         def build(part: int, n_parts: int) -> None:
             end = n * (part + 1) // n_parts
             for start in range(n * part // n_parts, end, step):
                 rows = slice(start, min(start + step, end))
-                build_trials(X, archive, recipe, trials, start, rows.stop)
+                build_trials(X, self.parent_archive.X, recipe, trials, start, rows.stop)
                 if self._kept is not None:
                     np.copyto(trials[rows], X[rows], where=self._kept[rows])
                 if repair is not None:

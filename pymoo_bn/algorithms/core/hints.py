@@ -28,6 +28,8 @@ class Hints:
     threads: int = 1
     cost_of_repaired: Callable[[Floats], Floats] | None = None
     """The objective of rows that ``suggested_repair`` returned, where there are no constraints."""
+    batch_scorer: Callable[[], Any] | None = None
+    """It makes an object whose ``repair_and_score`` does both of those in compiled code."""
     cost_and_gradient: Smooth | None = None
     """The objective of one vector, and its gradient."""
     unbounded_form: Callable[[], UnboundedForm] | None = None

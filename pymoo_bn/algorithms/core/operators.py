@@ -5,32 +5,17 @@ Equation numbers are those of JADE (Zhang and Sanderson 2009) and L-SHADE (Tanab
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from pymoo_bn.errors import SettingError
 from pymoo_bn.support.arrays import Bools, Floats, Ints
-from pymoo_bn.support.jit import inlined, jit
+from pymoo_bn.support.jit import jit
 
 SPREAD = 0.1
 """The scale of the distributions that F and CR are drawn from."""
 _LEAST_WEIGHT = 1e-100
-
-
-class Recipe(NamedTuple):
-    """Every random choice behind a generation's trials, with an entry for each trial.
-
-    The mutant is x_a + s (x_b − x_c) + s' (x_d − x_e). Trials can be built from it in any order.
-    """
-
-    donors: Ints
-    """The indices a to e, of shape (n, 5). One of N or more points into the archive."""
-    first_scale: Floats
-    second_scale: Floats
-    CR: Floats
-    keys: Ints
-    """The 64 random bits that decide each trial's crossover."""
 
 
 def round_half_up(value: float) -> int:
@@ -45,7 +30,7 @@ def draw_controls(rng: np.random.Generator, F: Floats, CR: Floats, n: int) -> tu
     clipped to [0, 1]. The memories have shape (H,). Both results have shape (n,).
     """
     draws = rng.random((4, n))
-    _as_controls(draws, F, CR)
+    as_controls(draws, F, CR)
     return draws[0], draws[1]
 
 
@@ -55,7 +40,7 @@ def draw_others(rng: np.random.Generator, pools: Ints, others: Ints) -> None:
     ``others`` has shape (n, len(pools)). Its column k is drawn from ``range(pools[k])``, and
     ``pools`` must be in rising order.
     """
-    _distinct_indices(rng.random(others.shape), np.asarray(pools), others)
+    distinct_indices(rng.random(others.shape), np.asarray(pools), others)
 
 
 def draw_keys(rng: np.random.Generator, n: int) -> Ints:
@@ -100,11 +85,11 @@ def lehmer_mean(values: Floats, weights: Floats) -> float:
     """
     if len(values) != len(weights):
         raise SettingError(f"There are {len(values)} values, and {len(weights)} weights.")
-    return _lehmer_mean(np.asarray(values, dtype=float), np.asarray(weights, dtype=float))
+    return compiled_lehmer_mean(np.asarray(values, dtype=float), np.asarray(weights, dtype=float))
 
 
 @jit
-def _lehmer_mean(values: Floats, weights: Floats) -> float:
+def compiled_lehmer_mean(values: Floats, weights: Floats) -> float:
     squares = total = 0.0
     for i in range(len(values)):
         total += weights[i] * values[i]
@@ -138,7 +123,7 @@ def pbest_donors(
     """
     donors = np.empty((len(uniforms), 5), dtype=np.int64)
     pools = np.array([len(ranking), len(ranking) + n_archived])
-    _distinct_indices(uniforms[:, 1:], pools, donors[:, 3:])
+    distinct_indices(uniforms[:, 1:], pools, donors[:, 3:])
     for i in range(len(donors)):
         top = min(max(n_best[i % len(n_best)], 1), len(ranking))
         place = uniforms[i, 0] * top
@@ -148,55 +133,6 @@ def pbest_donors(
             rank = (rank + 1 + int((place - rank) * (top - 1))) % top
         donors[i, 0], donors[i, 1], donors[i, 2] = i, ranking[rank], i
     return donors
-
-
-@jit
-def build_trials(
-    X: Floats, archive: Floats, recipe: Recipe, trials: Floats, start: int, stop: int
-) -> None:
-    """Fill ``trials[start:stop]`` by mutation and binomial crossover, in one pass.
-
-    The population ``X`` has shape (N, n_var), ``archive`` has shape (n_archived, n_var), and
-    ``trials`` has shape (n, n_var). The parent of trial i is ``X[i]``.
-    """
-    donors, first_scale, second_scale, CR, keys = recipe
-    for i in range(start, stop):
-        for donor in donors[i]:
-            if not 0 <= donor < len(X) + len(archive):
-                raise IndexError("A donor is neither in the population nor in the archive.")
-        a, b = _donor(X, archive, donors[i, 0]), _donor(X, archive, donors[i, 1])
-        c, d = _donor(X, archive, donors[i, 2]), _donor(X, archive, donors[i, 3])
-        e = _donor(X, archive, donors[i, 4])
-        first, second, parent, trial = first_scale[i], second_scale[i], X[i], trials[i]
-        key, (threshold, forced) = keys[i], _crossover_of(keys[i], CR[i], len(trial))
-        for j in range(len(trial)):
-            mutant, own = a[j] + first * (b[j] - c[j]) + second * (d[j] - e[j]), parent[j]
-            # JADE's Eq. (4): u_j = v_j with probability CR or if j = j_rand, and else x_j.
-            trial[j] = mutant if (hashed_draw(key, j) < threshold) | (j == forced) else own
-
-
-@jit
-def cross(parents: Floats, mutants: Floats, CR: Floats, keys: Ints) -> None:
-    """Turn mutants into trials in place, by the binomial crossover of ``build_trials``."""
-    for i in range(len(mutants)):
-        parent, trial, key = parents[i], mutants[i], keys[i]
-        threshold, forced = _crossover_of(key, CR[i], len(trial))
-        for j in range(len(trial)):
-            mutant, own = trial[j], parent[j]
-            trial[j] = mutant if (hashed_draw(key, j) < threshold) | (j == forced) else own
-
-
-@inlined
-def _donor(X: Floats, archive: Floats, index: int) -> Floats:
-    return X[index] if index < len(X) else archive[index - len(X)]
-
-
-@inlined
-def _crossover_of(key: int, rate: float, n_var: int) -> tuple[np.int32, np.int64]:
-    """Return the draw below which a gene is the mutant's, and the gene that always is."""
-    return np.int32(min(max(rate, 0.0), 1.0) * 2**30), np.int64(
-        hashed_draw(key, n_var)
-    ) * n_var >> 30
 
 
 @jit
@@ -234,23 +170,7 @@ def pull_inside(trials: Floats, parents: Floats, box: Floats) -> bool:
 
 
 @jit
-def hashed_draw(key: int, gene: int) -> np.int32:
-    """Hash a trial's key and a gene's number into 30 random bits.
-
-    A hash runs in vector registers, where a generator's stream would not. The multipliers are
-    those of MurmurHash3's finaliser.
-    """
-    u32 = np.uint32
-    bits = u32(u32(key) + u32(gene))
-    bits = u32(u32(bits ^ (bits >> u32(16))) * u32(0x85EBCA6B))
-    bits = u32(bits ^ u32(np.uint64(key) >> np.uint64(32)))
-    bits = u32(u32(bits ^ (bits >> u32(13))) * u32(0xC2B2AE35))
-    bits = u32(u32(bits ^ (bits >> u32(16))) * u32(0x85EBCA6B))
-    return np.int32(bits >> u32(2))
-
-
-@jit
-def _as_controls(draws: Floats, F: Floats, CR: Floats) -> None:
+def as_controls(draws: Floats, F: Floats, CR: Floats) -> None:
     """Overwrite the first two rows of ``draws``, uniforms of shape (4, n), with F and CR."""
     for i in range(draws.shape[1]):
         cell = int(draws[3, i] * len(F))
@@ -265,7 +185,7 @@ def _as_controls(draws: Floats, F: Floats, CR: Floats) -> None:
 
 
 @jit
-def _distinct_indices(uniforms: Floats, pools: Ints, indices: Ints) -> None:
+def distinct_indices(uniforms: Floats, pools: Ints, indices: Ints) -> None:
     """Turn ``uniforms`` into the indices that ``draw_others`` describes, without redrawing."""
     # The used indices stay in rising order, so that a draw can step over each in turn.
     used = np.empty(len(pools) + 1, dtype=np.int64)

@@ -239,7 +239,7 @@ class ArrayPopulation:
 
     def _keep_best(self, size: int) -> None:
         """Keep the ``size`` best. Survivors from the end fill the gaps, so that few rows move."""
-        holes, fillers, self._ranking = _compaction(self.ranking(), size)
+        holes, fillers, self._ranking = compaction(self.ranking(), size)
         self._copy(self, fillers, holes)
         self.values = {key: array[:size] for key, array in self.values.items()}
         self.cost, self.violation, self.born = (array[:size] for array in self._essentials()[2:])
@@ -296,7 +296,7 @@ def _copy_rows(
 
 
 @jit
-def _compaction(ranking: Ints, size: int) -> tuple[Ints, Ints, Ints]:
+def compaction(ranking: Ints, size: int) -> tuple[Ints, Ints, Ints]:
     """Plan how to gather the ``size`` best points in the first ``size`` rows.
 
     Return the rows among those that fall vacant, the rows that move into them, and the ranking

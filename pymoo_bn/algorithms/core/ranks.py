@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from pymoo_bn.algorithms.core.operators import draw_keys, hashed_draw
+from pymoo_bn.algorithms.core.operators import draw_keys
+from pymoo_bn.algorithms.core.trials import hashed_draw
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import jit
 

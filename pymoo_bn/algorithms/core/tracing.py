@@ -84,20 +84,31 @@ def run_traced(
     seed: int,
     bar: Any = None,
     recorder: Recorder | None = None,
+    generations: int | None = None,
 ) -> Traced:
     """Run an algorithm to its end, and return its best point, which may be infeasible.
 
-    The algorithm is not copied, so it cannot run again. ``bar`` is an optional progress bar.
+    The algorithm is not copied, so it cannot run again. ``bar`` is an optional progress bar. The
+    run is cut short after ``generations``, if given, which the algorithm's schedules do not know.
     """
     if isinstance(termination, tuple):
         termination = get_termination(*termination)
     algorithm.setup(problem, termination=termination, seed=seed, verbose=algorithm.verbose)
     if recorder:
         recorder.watch(algorithm)
-    trace, best, lowest = {}, None, (math.inf, math.inf)
+    trace: dict[int, float] = {}
+    best, lowest = None, (math.inf, math.inf)
     is_quick = isinstance(algorithm, ArrayAlgorithm) and not problem.has_constraints()
-    while algorithm.has_next():
+    last, n_run = generations or math.inf, 0
+    while algorithm.has_next() and (algorithm.n_gen or 1) <= last:
+        if n_run == 1 and is_quick and not (recorder and recorder.traces):
+            for counts, costs in algorithm._run_ahead(last):
+                is_lower = np.diff(costs, prepend=lowest[1]) < 0
+                trace.update(zip(counts[is_lower].tolist(), costs[is_lower].tolist(), strict=True))
+                lowest = 0.0, float(costs[-1])
+                _show(bar, lowest[1], counts[-1] / algorithm.limits.evaluations)
         algorithm.next()
+        n_run += 1
         if is_quick:
             found = 0.0, algorithm.best_cost
         else:
@@ -110,9 +121,7 @@ def run_traced(
                 trace[int(algorithm.evaluator.n_eval)] = found[1]
         if recorder:
             recorder.after_generation(algorithm)
-        if bar is not None and not bar.disable:
-            bar.set_postfix_str(f"F {lowest[1]:.2f}", refresh=False)
-            bar.update(min(algorithm.termination.perc, 1.0) - bar.n)
+        _show(bar, lowest[1], algorithm.termination.perc)
     best, (violation, cost) = algorithm.opt[0].X if is_quick else best, lowest
     if best is None or (cost == math.inf and not violation):
         raise SettingError(f"{type(algorithm).__name__} found no feasible point of finite cost.")
@@ -120,6 +129,12 @@ def run_traced(
         recorder.at_end(best)
     spent = int(algorithm.evaluator.n_eval)
     return Traced(best, cost, spent, tuple((trace and trace | {spent: cost}).items()), violation)
+
+
+def _show(bar: Any, cost: float, share: float) -> None:
+    if bar is not None and not bar.disable:
+        bar.set_postfix_str(f"F {cost:.2f}", refresh=False)
+        bar.update(max(min(share, 1.0) - bar.n, 0.0))
 
 
 def _standing(point: Any) -> tuple[float, float]:

@@ -21,7 +21,12 @@ from pymoo_bn.errors import BNError
 from pymoo_bn.experiments.running.baseline import BaselineClassifier
 from pymoo_bn.experiments.running.histories import packed_improvements, packed_traces
 from pymoo_bn.experiments.suite import nested
-from pymoo_bn.experiments.suite.algorithm_entries import built, evaluations, step_of
+from pymoo_bn.experiments.suite.algorithm_entries import (
+    built,
+    evaluations,
+    step_of,
+    true_generations,
+)
 from pymoo_bn.experiments.suite.packing import unpacked
 from pymoo_bn.experiments.suite.problem_entries import build_function
 from pymoo_bn.experiments.suite.specs import Series, Split, seed_from
@@ -165,6 +170,7 @@ def _train(job: Job, rows: _Rows) -> Outcome:
     if algorithm.budget:
         n_cells = bind(rows.encoded, job.structure)[1].n_cells
         settings["budget"] = evaluations(algorithm, rows.encoded.n_columns, n_cells)
+        settings["true_generations"] = true_generations(algorithm, rows.encoded.n_columns)
     if "threads" in settings:
         settings["threads"] = min(settings["threads"], job.most_threads)
     pipeline = Pipeline(structure_step(series.structure.use), step_of(algorithm), settings)
@@ -216,7 +222,8 @@ def _minimise_function(job: Job) -> Outcome:
     budget = evaluations(algorithm, 0, problem.n_var) or default_budget(problem)
     started = time.perf_counter()
     recorder = Recorder(algorithm.record)
-    run = run_traced(problem, built(algorithm), ("n_eval", budget), job.seed, recorder=recorder)
+    last = true_generations(algorithm, 0)
+    run = run_traced(problem, built(algorithm), ("n_eval", budget), job.seed, None, recorder, last)
     low, high = (
         (-np.inf if problem.xl is None else problem.xl),
         (np.inf if problem.xu is None else problem.xu),

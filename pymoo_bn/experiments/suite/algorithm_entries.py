@@ -69,6 +69,8 @@ def _algorithm(entry: Located, shared: Located) -> AlgorithmSpec:
     names = [name for name in head.settings if name != "record" or name in known]
     given = [*names, *["budget"] * (head.budget is not None)]
     require_settings(entry, repr(head.use), given, [*known, *_OWN_KEYS])
+    if "true_generations" in names:
+        raise entry.at("true_generations").error("In a suite, true_generations goes under budget.")
     has_record = "record" in head.settings and "record" not in known
     budget = entry.at("budget") if head.budget is not None else _within(shared, "budget")
     record = entry.at("record") if has_record else _within(shared, "record")
@@ -124,6 +126,8 @@ def evaluations(spec: AlgorithmSpec, n_columns: int, n_var: int) -> int | None:
     budget = spec.budget
     if budget is None:
         return None
+    if generations := true_generations(spec, n_columns):
+        return generations * _pop_size(spec)
     if budget.generations_per_column:
         return budget.generations_per_column * _pop_size(spec) * n_columns
     return (
@@ -131,6 +135,12 @@ def evaluations(spec: AlgorithmSpec, n_columns: int, n_var: int) -> int | None:
         or (budget.per_column or 0) * n_columns
         or (budget.per_variable or 0) * n_var
     )
+
+
+def true_generations(spec: AlgorithmSpec, n_columns: int) -> int | None:
+    """Return the generation after which the entry's budget cuts a run short, if it does."""
+    budget = spec.budget or Budget()
+    return budget.true_generations or (budget.true_generations_per_column or 0) * n_columns or None
 
 
 def _budget(entry: Located) -> Budget:

@@ -44,7 +44,9 @@ def load_suite(path: FilePath) -> Suite:
                 "pymoo algorithm's class, such as LSHADE or JADE."
             )
         budget = algorithm.budget
-        is_by_column = budget and (budget.per_column or budget.generations_per_column)
+        is_by_column = budget and any(
+            "column" in unit for unit in budget.model_dump(exclude_none=True)
+        )
         if is_by_column and algorithm.kind == "algorithm" and any(are_functions):
             raise entry.error("A test function has no columns. Give the budget per_variable.")
     for entry, problem in problems:

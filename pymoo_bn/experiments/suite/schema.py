@@ -66,6 +66,8 @@ class Budget(_Closed):
     per_column: Count | None = None
     per_variable: Count | None = None
     generations_per_column: Count | None = None
+    true_generations: Count | None = None
+    true_generations_per_column: Count | None = None
 
 
 class DataEntry(_Closed):

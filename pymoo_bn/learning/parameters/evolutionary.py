@@ -38,12 +38,13 @@ def de(
     F: float = 0.5,
     CR: float = 0.7,
     variant: str = "DE/rand/1/bin",
+    invert_CR: bool = False,
     **run: Any,
 ) -> Learned:
     """Maximise CLL by classic differential evolution, for 5,000 evaluations a column by default."""
     if run.get("budget") is None:
         run["budget"] = DE_EVALUATIONS_PER_COLUMN * task.table.n_columns
-    return evolve(ClassicDE(pop_size, F, CR, variant), task, layout, **run)
+    return evolve(ClassicDE(pop_size, F, CR, variant, invert_CR=invert_CR), task, layout, **run)
 
 
 def jade(
@@ -54,10 +55,11 @@ def jade(
     c: float = 0.05,
     p: float = 0.05,
     archive: bool = True,
+    invert_CR: bool = False,
     **run: Any,
 ) -> Learned:
     """Maximise CLL by JADE, which adapts F and CR as it runs."""
-    return evolve(JADE(pop_size, c, p, archive), task, layout, **run)
+    return evolve(JADE(pop_size, c, p, archive, invert_CR=invert_CR), task, layout, **run)
 
 
 def lshade(
@@ -68,10 +70,12 @@ def lshade(
     p: float = 0.05,
     memory_size: int = 6,
     archive_rate: float = 1.0,
+    invert_CR: bool = False,
     **run: Any,
 ) -> Learned:
     """Maximise CLL by L-SHADE, which adapts F and CR and shrinks its population."""
-    return evolve(LSHADE(pop_size, p, memory_size, archive_rate), task, layout, **run)
+    algorithm = LSHADE(pop_size, p, memory_size, archive_rate, invert_CR=invert_CR)
+    return evolve(algorithm, task, layout, **run)
 
 
 def memetic(
@@ -84,15 +88,24 @@ def memetic(
 
 
 def evolve(
-    algorithm: Algorithm, task: Task, layout: Layout, *, budget: int | None = None, **options: Any
+    algorithm: Algorithm,
+    task: Task,
+    layout: Layout,
+    *,
+    budget: int | None = None,
+    true_generations: int | None = None,
+    **options: Any,
 ) -> Learned:
     """Maximise CLL with a copy of any single-objective pymoo algorithm.
 
     The run spends ``budget`` evaluations. Without a budget it ends by the algorithm's own
-    termination or, if there is none, at the paper's budget. ``options`` go to ``BNCLLProblem``.
+    termination or, if there is none, at the paper's budget. It is cut short after
+    ``true_generations``, with its schedules unchanged. ``options`` go to ``BNCLLProblem``.
     """
     if algorithm.problem is not None:
         raise SettingError(f"This {type(algorithm).__name__} is set up already. Pass a new one.")
+    if true_generations is not None:
+        true_generations = whole_number("true_generations", true_generations, 1)
     problem = BNCLLProblem(task.table, structure=layout.structure, **options)
     algorithm, termination = copy.deepcopy(algorithm), algorithm.termination
     if budget is not None:
@@ -102,7 +115,9 @@ def evolve(
     if problem.init != "uniform" or problem.encoding != "probability":
         _start_as_suggested(algorithm, problem)
     with progress_bar("parameters", 1.0, task.progress) as bar:
-        run = run_traced(problem, algorithm, termination, task.pymoo_seed, bar, task.recorder)
+        run = run_traced(
+            problem, algorithm, termination, task.pymoo_seed, bar, task.recorder, true_generations
+        )
     trace = tuple((spent, -cost) for spent, cost in run.trace)
     outcome = f"penalty {problem.penalty:g}" if problem.penalty else ""
     return Learned(

@@ -1,6 +1,7 @@
 """Discriminative parameter learning as a pymoo problem."""
 
 import copy
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -20,8 +21,9 @@ from pymoo_bn.network.hidden.forest import checked_subgroups, require_forest, wi
 from pymoo_bn.network.layout import Layout
 from pymoo_bn.network.model import BayesianNetwork
 from pymoo_bn.network.observed import observe
+from pymoo_bn.problems.cll.batches import BatchScorer, batch_scorer
 from pymoo_bn.problems.cll.encodings import ENCODINGS
-from pymoo_bn.problems.cll.kernel import LANES, population_loss
+from pymoo_bn.problems.cll.kernel import population_loss
 from pymoo_bn.problems.cll.operators import STARTS, CPTRepair, CPTSampling
 from pymoo_bn.problems.cll.penalty import ContrastPenalty
 from pymoo_bn.problems.cll.plan import plan_products
@@ -30,6 +32,7 @@ from pymoo_bn.problems.cll.surfaces import SoftmaxRows
 from pymoo_bn.structures.binding import StructureLike, bind, warn_of_no_attributes
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.checks import one_of, real_number
+from pymoo_bn.support.lanes import LANES
 from pymoo_bn.support.lbfgs import UnboundedForm
 from pymoo_bn.support.memory import require_memory
 from pymoo_bn.support.threads import checked_threads
@@ -314,6 +317,17 @@ class BNCLLProblem(Problem):
             for name in ("evaluate", "do", "_evaluate")
         )
         return None if is_hooked or self.repair_in_place is None else self._cost
+
+    @property
+    def batch_scorer(self) -> Callable[[], BatchScorer] | None:
+        """A function that lets whole generations run in compiled code.
+
+        It is None where ``cost_of_repaired`` is, and with a penalty, logarithms or several threads.
+        """
+        is_plain = self.encoding == "probability" and not self._ridge and self.threads == 1
+        if not is_plain or self.cost_of_repaired is None:
+            return None
+        return functools.partial(batch_scorer, self._rows, self._plan, self.layout.row_starts)
 
     def unbounded_form(self) -> UnboundedForm:
         """Express ``F`` as a smooth function of the tables' logits, for gradient steps.

@@ -1,49 +1,103 @@
-"""The paper's repair of probability tables."""
+"""The paper's repair of probability tables.
 
-import math
+Table rows are too short to fill vector registers, so 16 individuals are repaired side by side, in
+pieces that stay in the first-level cache.
+"""
+
+from typing import Any
 
 import numpy as np
 
 from pymoo_bn.support.arrays import Floats, Ints
-from pymoo_bn.support.jit import jit
+from pymoo_bn.support.jit import inner, jit
+from pymoo_bn.support.lanes import (
+    LANES,
+    TILE,
+    absolute,
+    add,
+    aligned_rows,
+    divide,
+    every,
+    floor,
+    if_equal,
+    if_less,
+    into_lanes,
+    load,
+    maximum,
+    out_of_lanes,
+    store,
+    subtract,
+)
 
 _EPSILON = float(np.finfo(float).eps)
-_STRIDE = 8
+_CELLS_PER_PIECE = 128
 
 
-@jit
 def repair_rows(X: Floats, row_starts: Ints) -> None:
     """Reflect each cell into [0, 1] and divide each table row by its sum, in place.
 
     ``CPTRepair`` states the rule in full. ``X`` has shape (n_individuals, n_cells). ``row_starts``
     holds the first cell of each table row, and then n_cells.
-
-    Reflection and division each loop over all cells at once, because table rows are too short to
-    fill vector registers.
     """
-    divisors = np.empty(X.shape[1] + _STRIDE)
-    for i in range(len(X)):
-        x = X[i]
-        for cell in range(len(x)):
-            size = abs(x[cell])
-            fraction = size - np.floor(size) if size < math.inf else 0.0
-            reflected = 1.0 - fraction if 1.0 < x[cell] < math.inf else fraction
-            x[cell] = 1.0 if x[cell] == 1.0 else reflected
-        for row in range(len(row_starts) - 1):
-            start, stop = np.uint64(row_starts[row]), np.uint64(row_starts[row + 1])
-            total, at = 0.0, start
-            while at != stop:
-                total, at = total + x[at], at + np.uint64(1)
-            if total == 0.0:
-                for cell in range(row_starts[row], row_starts[row + 1]):
-                    x[cell] = 1.0
-                total = float(stop - start)
-            # A sum that is 1 but for rounding stays, so that repairing twice is repairing once.
-            divisor = total if abs(total - 1.0) > np.int64(stop - start) * _EPSILON else 1.0
-            # Divisors that spill past this table row are overwritten by the next one.
-            while start < stop:
-                for step in range(_STRIDE):
-                    divisors[start + np.uint64(step)] = divisor
-                start += np.uint64(_STRIDE)
-        for cell in range(len(x)):
-            x[cell] /= divisors[cell]
+    packed = np.ascontiguousarray(X, dtype=float)
+    _repair_rows(packed, row_starts)
+    if packed is not X:
+        X[:] = packed
+
+
+@jit
+def _repair_rows(X: Floats, row_starts: Ints) -> None:
+    piece, members = room_for_piece(row_starts), np.empty(LANES, np.int64)
+    for first in range(0, len(X), LANES):
+        for lane in range(LANES):
+            members[lane] = min(first + lane, len(X) - 1)
+        row: Any = np.int64(0)  # A literal would have the callee compiled twice.
+        while row < len(row_starts) - 1:
+            row = repair_piece(X, members, row_starts, row, piece)
+
+
+@jit
+def room_for_piece(row_starts: Ints) -> Floats:
+    """Allocate the working space of ``repair_piece``."""
+    longest = 0
+    for row in range(len(row_starts) - 1):
+        longest = max(longest, row_starts[row + 1] - row_starts[row])
+    return aligned_rows(_CELLS_PER_PIECE + longest + TILE)
+
+
+@inner
+def piece_start(row_starts: Ints, first_row: int) -> int:
+    """Return the first cell in a piece. It begins a tile, which then spans no two cache lines."""
+    return row_starts[first_row] // TILE * TILE
+
+
+@inner
+def repair_piece(X: Floats, members: Ints, row_starts: Ints, first_row: int, piece: Floats) -> int:
+    """Repair some table rows of the 16 ``X[members]``, and return the row after the last.
+
+    ``piece``, of shape (n, LANES), then holds the same cells, from ``piece_start`` on.
+    """
+    offset, end_row = piece_start(row_starts, first_row), first_row
+    while end_row < len(row_starts) - 1 and row_starts[end_row] - offset < _CELLS_PER_PIECE:
+        end_row += 1
+    end = min(row_starts[end_row] + -row_starts[end_row] % TILE, X.shape[1])
+    into_lanes(X, members, offset, end, piece)
+    zero, one = every(0.0), every(1.0)
+    for row in range(first_row, end_row):
+        start, stop, total = row_starts[row] - offset, row_starts[row + 1] - offset, zero
+        for cell in range(start, stop):
+            gene = load(piece, cell)
+            fraction = subtract(absolute(gene), floor(absolute(gene)))
+            # The fraction of an infinite gene is NaN, which the maximum turns into 0.
+            reflected = maximum(zero, if_less(gene, one, fraction, subtract(one, fraction)))
+            store(piece, cell, reflected)
+            total = add(total, reflected)
+        length = every(float(stop - start))
+        filling, total = if_equal(total, zero, one, zero), if_equal(total, zero, length, total)
+        # A sum that is 1 but for rounding stays, so that repairing twice is repairing once.
+        error = absolute(subtract(total, one))
+        divisor = if_less(every((stop - start) * _EPSILON), error, total, one)
+        for cell in range(start, stop):
+            store(piece, cell, divide(add(load(piece, cell), filling), divisor))
+    out_of_lanes(X, members, offset, end, piece)
+    return end_row
