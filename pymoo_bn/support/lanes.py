@@ -1,4 +1,7 @@
-"""Arithmetic in compiled code on 16 doubles at once, one in each vector lane."""
+"""Arithmetic in compiled code on 16 numbers at once, one in each vector lane.
+
+The numbers are doubles or singles. Operations on their bits take doubles only.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,52 +16,56 @@ from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import inner, jit
 
 LANES = 16
-TILE = 8
-"""The number of genes that move between rows and lanes in one step."""
+CACHE_LINE = 64
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(64), LANES)
+_VECTORS = {types.float64: _DOUBLES, types.float32: ir.VectorType(ir.FloatType(), LANES)}
 
 
 class _Lanes(types.Type):
-    """A numba type with one double per lane, which LLVM fits to the vector registers."""
+    """A numba type with one number per lane, which LLVM fits to the vector registers."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"{dtype}x{LANES}")
 
 
-_lanes = _Lanes(name=f"float64x{LANES}")
+_doubles, _singles = _Lanes(types.float64), _Lanes(types.float32)
 
 
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _DOUBLES)
+        super().__init__(manager, numba_type, _VECTORS[numba_type.dtype])
+
+
+def _lanes_of(array: Any) -> _Lanes:
+    """Return the type of an array's lanes. They ignore strides, so it must be contiguous."""
+    if array.layout != "C":
+        raise TypeError(f"The lanes need a contiguous array, not {array}.")
+    return _Lanes(array.dtype)
 
 
 def _access(step: int) -> tuple[Any, Any]:
-    """Make the operations that read and write 16 doubles from ``step × index`` in an array."""
+    """Make the operations that read and write 16 numbers from ``step × index`` in an array."""
 
     def pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         index = context.cast(builder, arguments[1], signature.args[1], types.intp)
         first = builder.gep(data, [builder.mul(index, index.type(step))])
-        return builder.bitcast(first, _DOUBLES.as_pointer())
+        return builder.bitcast(first, _VECTORS[signature.args[0].dtype].as_pointer())
 
     def read(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(pointer(context, builder, signature, arguments), align=8)
+        return builder.load(pointer(context, builder, signature, arguments), align=4)
 
     def write(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], pointer(context, builder, signature, arguments), align=8)
+        builder.store(arguments[2], pointer(context, builder, signature, arguments), align=4)
 
     return (
-        intrinsic(lambda typing, array, index: (_lanes(_packed(array), index), read)),
-        intrinsic(lambda typing, array, index, a: (types.void(_packed(array), index, a), write)),
+        intrinsic(lambda typing, array, at: (_lanes_of(array)(array, at), read)),
+        intrinsic(lambda typing, array, at, a: (types.void(array, at, _lanes_of(array)), write)),
     )
-
-
-def _packed(array: Any) -> Any:
-    """Let only contiguous doubles through, since the lanes ignore an array's strides."""
-    if array.layout != "C" or array.dtype != types.float64:
-        raise TypeError(f"The lanes need a contiguous array of doubles, not {array}.")
-    return array
 
 
 load, store = _access(LANES)
@@ -76,10 +83,19 @@ def spread(builder: Any, value: Any, n: int) -> Any:
 
 @intrinsic
 def every(typing: Any, value: Any) -> Any:
-    """Put one value in every lane."""
-    return _lanes(types.float64), lambda context, builder, _, given: spread(
-        builder, given[0], LANES
-    )
+    """Put one double or single in every lane."""
+    return _Lanes(value)(value), lambda context, builder, _, given: spread(builder, given[0], LANES)
+
+
+@intrinsic
+def as_doubles(typing: Any, a: Any) -> Any:
+    return _doubles(a), lambda context, builder, _, given: builder.fpext(given[0], _DOUBLES)
+
+
+@intrinsic
+def as_singles(typing: Any, a: Any) -> Any:
+    singles = _VECTORS[types.float32]
+    return _singles(a), lambda context, builder, _, given: builder.fptrunc(given[0], singles)
 
 
 def _unary(emit: Callable[[Any, Any], Any]) -> Any:
@@ -89,7 +105,7 @@ def _unary(emit: Callable[[Any, Any], Any]) -> Any:
         bits = builder.bitcast(arguments[0], _INTEGERS)
         return builder.bitcast(emit(builder, bits), _DOUBLES)
 
-    return intrinsic(lambda typing, a: (_lanes(a), build))
+    return intrinsic(lambda typing, a: (_doubles(_doubles), build))
 
 
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
@@ -98,7 +114,16 @@ def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return emit(builder, *arguments)
 
-    return intrinsic(lambda typing, a, b: (_lanes(a, b), build))
+    return intrinsic(lambda typing, a, b: (a(a, a), build))
+
+
+def _choice(comparison: str) -> Any:
+    """Make the operation ``x if a <comparison> b else y``, in which NaN compares as false."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(comparison, *arguments[:2]), *arguments[2:])
+
+    return intrinsic(lambda typing, a, b, x, y: (x(a, a, x, x), build))
 
 
 def _bits(value: int) -> Any:
@@ -118,84 +143,71 @@ def _emit_exponent(builder: Any, bits: Any) -> Any:
     return builder.fsub(builder.bitcast(raised, _DOUBLES), offset)
 
 
-add = _binary(ir.IRBuilder.fadd)
-multiply = _binary(ir.IRBuilder.fmul)
-divide = _binary(ir.IRBuilder.fdiv)
-# If the second value is NaN, these two return the first.
-minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
-maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
-mantissa_of = _unary(_emit_mantissa)
-exponent_of = _unary(_emit_exponent)
-subtract = _binary(ir.IRBuilder.fsub)
-absolute = _unary(lambda builder, bits: builder.and_(bits, _bits(2**63 - 1)))
-
-
 def _emit_floor(builder: Any, bits: Any) -> Any:
     signature = ir.FunctionType(_DOUBLES, [_DOUBLES])
     function = get_or_insert_function(builder.module, signature, f"llvm.floor.v{LANES}f64")
     return builder.call(function, [builder.bitcast(bits, _DOUBLES)])
 
 
-floor = _unary(_emit_floor)
-
-
-def _choice(comparison: str) -> Any:
-    """Make the operation ``x if a <comparison> b else y``, in which NaN compares as false."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(comparison, *arguments[:2]), *arguments[2:])
-
-    return intrinsic(lambda typing, a, b, x, y: (_lanes(a, b, x, y), build))
-
-
+add, subtract = _binary(ir.IRBuilder.fadd), _binary(ir.IRBuilder.fsub)
+multiply, divide = _binary(ir.IRBuilder.fmul), _binary(ir.IRBuilder.fdiv)
+# If the second value is NaN, these two return the first.
+minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
+maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
 if_less, if_equal = _choice("<"), _choice("==")
+absolute = _unary(lambda builder, bits: builder.and_(bits, _bits(2**63 - 1)))
+floor, mantissa_of, exponent_of = map(_unary, (_emit_floor, _emit_mantissa, _emit_exponent))
 
 
 def _transposed(builder: Any, vectors: list[Any]) -> list[Any]:
     """Emit the transpose of a square of vectors, by swapping ever larger blocks."""
-    for block in (1, 2, 4):
+    n = len(vectors)
+    for block in (2**k for k in range(n.bit_length() - 1)):
         swapped = list(vectors)
-        for low in (i for i in range(TILE) if not i & block):
-            firsts = [j - block + TILE if j & block else j for j in range(TILE)]
+        firsts = [j - block + n if j & block else j for j in range(n)]
+        for low in (i for i in range(n) if not i & block):
             for place, picks in ((low, firsts), (low + block, [j + block for j in firsts])):
-                mask = ir.VectorType(ir.IntType(32), TILE)(picks)
+                mask = ir.VectorType(ir.IntType(32), n)(picks)
                 swapped[place] = builder.shuffle_vector(vectors[low], vectors[low + block], mask)
         vectors = swapped
     return vectors
 
 
-def _tile_move(into_lanes: bool) -> Any:
-    """Make an operation that copies between ``X[rows, gene : gene + TILE]`` and ``table[at:]``."""
+def _tile_move(is_inward: bool) -> Any:
+    """Make an operation that copies a cache line of each of 16 rows to or from ``table[at:]``."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         X, rows, table = (
             context.make_array(signature.args[k])(context, builder, arguments[k]) for k in (0, 1, 3)
         )
-        whole, width = ir.IntType(64), builder.extract_value(X.shape, 1)
-        vector = ir.VectorType(ir.DoubleType(), TILE).as_pointer()
+        whole, width, dtype = (
+            ir.IntType(64),
+            builder.extract_value(X.shape, 1),
+            signature.args[0].dtype,
+        )
+        n = 8 * CACHE_LINE // dtype.bitwidth
 
         def pointer(array: Any, row: Any, width: Any, column: Any) -> Any:
-            offset = builder.add(builder.mul(row, width), column)
-            return builder.bitcast(builder.gep(array.data, [offset]), vector)
+            first = builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
+            return builder.bitcast(first, ir.VectorType(_VECTORS[dtype].element, n).as_pointer())
 
-        for first in range(0, LANES, TILE):
+        for first in range(0, LANES, n):
             in_rows, in_lanes = [], []
-            for k in range(TILE):
+            for k in range(n):
                 row = builder.load(builder.gep(rows.data, [whole(first + k)]))
                 at = builder.add(arguments[4], whole(k))
                 in_rows.append(pointer(X, row, width, arguments[2]))
                 in_lanes.append(pointer(table, at, whole(LANES), whole(first)))
-            sources, places = (in_rows, in_lanes) if into_lanes else (in_lanes, in_rows)
-            moved = _transposed(builder, [builder.load(source, align=8) for source in sources])
+            sources, places = (in_rows, in_lanes) if is_inward else (in_lanes, in_rows)
+            moved = _transposed(builder, [builder.load(source, align=4) for source in sources])
             for value, place in zip(moved, places, strict=True):
-                builder.store(value, place, align=8)
+                builder.store(value, place, align=4)
 
-    return intrinsic(
-        lambda typing, X, rows, gene, table, at: (
-            types.void(_packed(X), rows, types.int64, _packed(table), types.int64),
-            build,
-        )
-    )
+    def typed(typing: Any, X: Any, rows: Any, gene: Any, table: Any, at: Any) -> Any:
+        assert _lanes_of(X) == _lanes_of(table)
+        return types.void(X, types.int64[::1], types.int64, table, types.int64), build
+
+    return intrinsic(typed)
 
 
 _tile_in, _tile_out = _tile_move(True), _tile_move(False)
@@ -203,37 +215,39 @@ _tile_in, _tile_out = _tile_move(True), _tile_move(False)
 
 @inner
 def into_lanes(X: Floats, rows: Ints, start: int, stop: int, table: Floats) -> None:
-    """Copy genes ``start`` to ``stop`` of 16 rows of a contiguous ``X`` to the top of ``table``."""
-    end_of_tiles = stop - (stop - start) % TILE
-    for gene in range(start, end_of_tiles, TILE):
+    """Copy ``X[rows, start:stop]``, of 16 rows, to the top of ``table``, of shape (n, LANES)."""
+    step = CACHE_LINE // X.itemsize
+    end_of_tiles = stop - (stop - start) % step
+    for gene in range(start, end_of_tiles, step):
         _tile_in(X, rows, gene, table, gene - start)
     for gene in range(end_of_tiles, stop):
-        for lane in range(LANES):
+        for lane in range(len(rows)):
             table[np.uint64(gene - start), lane] = X[np.uint64(rows[lane]), np.uint64(gene)]
 
 
 @inner
 def out_of_lanes(X: Floats, rows: Ints, start: int, stop: int, table: Floats) -> None:
     """Copy the other way from ``into_lanes``."""
-    end_of_tiles = stop - (stop - start) % TILE
-    for gene in range(start, end_of_tiles, TILE):
+    step = CACHE_LINE // X.itemsize
+    end_of_tiles = stop - (stop - start) % step
+    for gene in range(start, end_of_tiles, step):
         _tile_out(X, rows, gene, table, gene - start)
     for gene in range(end_of_tiles, stop):
-        for lane in range(LANES):
+        for lane in range(len(rows)):
             X[np.uint64(rows[lane]), np.uint64(gene)] = table[np.uint64(gene - start), lane]
 
 
-def aligned_matrix(n_rows: int, n_columns: int) -> Floats:
-    """Allocate a matrix with at least these columns, whose every row starts on a cache line."""
-    width = (n_columns + TILE - 1) // TILE * TILE
-    buffer = np.empty(n_rows * width + TILE)
-    skip = -buffer.ctypes.data % 64 // 8
+def aligned_matrix(n_rows: int, n_columns: int, dtype: Any = np.float64) -> Floats:
+    """Allocate zeros whose rows start on cache lines, and are padded to whole sets of lanes."""
+    width = n_columns + -n_columns % LANES
+    buffer = np.zeros(n_rows * width + LANES, dtype)
+    skip = -buffer.ctypes.data % CACHE_LINE // buffer.itemsize
     return buffer[skip : skip + n_rows * width].reshape(n_rows, width)
 
 
 @jit
 def aligned_rows(n_rows: int) -> Floats:
-    """Allocate an array of shape (n_rows, LANES) that starts on a cache line."""
-    buffer = np.empty(n_rows * LANES + 8)
-    skip = (-np.int64(buffer.ctypes.data) % 64) // 8
+    """In compiled code, allocate doubles of shape (n_rows, LANES) that start on a cache line."""
+    buffer = np.empty(n_rows * LANES + LANES)
+    skip = (-np.int64(buffer.ctypes.data) % CACHE_LINE) // 8
     return buffer[skip : skip + n_rows * LANES].reshape((n_rows, LANES))

@@ -24,8 +24,12 @@ from pymoo_bn.support.sums import pairwise_sum
 FIXED, MEANS, HISTORY = range(3)
 """How F and CR adapt: not at all, with rand/1; or as in JADE or L-SHADE, with current-to-pbest."""
 
-SIZE, ARCHIVED, SPENT, GENERATION, CELL = range(5)
-"""The places in ``Pool.counts``."""
+SIZE, ARCHIVED, SPENT, GENERATION, CELL, PAUSE = range(6)
+"""The places in ``Pool.counts``. The last holds the generations until trials are screened again."""
+
+# Screening pays while it lets less than this share of the trials through.
+_MOST_HOPEFUL = 0.4
+_LONG_PAUSE = 20
 
 
 class Rule(NamedTuple):
@@ -63,7 +67,7 @@ class Pool(NamedTuple):
 
 
 class Log(NamedTuple):
-    """The cost of every trial, and after each generation the evaluations and the best cost."""
+    """Each trial's cost, and after each generation the evaluations and the best cost."""
 
     costs: Floats
     spent: Ints
@@ -142,26 +146,77 @@ def _draw_recipe(pool: Pool, rule: Rule, bits: Any) -> tuple[Recipe, Floats]:
 
 @jit
 def _try_trials(pool: Pool, recipe: Recipe, scorer: Any, ties_replace: bool, costs: Floats) -> Ints:
-    """Build and score every trial. Return the row of each that replaces its parent, or else -1."""
-    n, n_archived = pool.counts[SIZE], pool.counts[ARCHIVED]
+    """Build and score the trials. Return the row of each that replaces its parent, or else -1.
+
+    A trial that a bound shows to lose gets the cost inf.
+    """
+    n, n_archived, n_winners = pool.counts[SIZE], pool.counts[ARCHIVED], 0
     rows, vacant = np.empty(n + n_archived, np.int64), np.empty(len(pool.X), np.int64)
     n_vacant = _find_rows(pool, rows, vacant)
-    trials, batch = np.empty(n, np.int64), np.empty(LANES, np.int64)
-    for first in range(0, n, LANES):
-        stop = min(first + LANES, n)
-        for i in range(first, stop):
-            n_vacant -= 1
-            trials[i] = vacant[n_vacant]
-            _build(pool.X, pool.n_var, rows, recipe, i, trials[i])
+    trials, hopeful = np.empty(n, np.int64), np.empty(n, np.int64)
+    batch, found = np.empty(LANES, np.int64), np.empty(LANES)
+    for i in range(n):
+        trials[i], costs[i] = -1, math.inf
+    _chain(recipe.donors, hopeful, np.empty(n, np.int64))
+    is_screened = not pool.counts[PAUSE]
+    if is_screened:
+        hopeful = hopeful[
+            : _screen(pool, rows, recipe, scorer, vacant[n_vacant - 1], found, hopeful)
+        ]
+    for first in range(0, len(hopeful), LANES):
+        own = hopeful[first : first + LANES]
         for lane in range(LANES):
-            batch[lane] = trials[min(first + lane, stop - 1)]
-        scorer.repair_and_score(pool.X, batch, costs[first:stop])
-        for i in range(first, stop):
-            if not (costs[i] < pool.cost[i] or (ties_replace and costs[i] == pool.cost[i])):
-                # A loser's row is used again at once, while it is still in the cache.
-                vacant[n_vacant], trials[i] = trials[i], -1
-                n_vacant += 1
+            n_vacant -= lane < len(own)  # Spare lanes repeat the last trial.
+            batch[lane] = vacant[n_vacant]
+        for lane in range(len(own)):
+            _build(pool.X, pool.n_var, rows, recipe, own[lane], batch[lane])
+        scorer.repair_and_score(pool.X, batch, found[: len(own)])
+        for lane in range(len(own)):
+            i = own[lane]
+            costs[i] = found[lane]
+            if costs[i] < pool.cost[i] or (ties_replace and costs[i] == pool.cost[i]):
+                trials[i], n_winners = batch[lane], n_winners + 1
+            else:  # A loser's row is used again at once, while it is still in the cache.
+                vacant[n_vacant], n_vacant = batch[lane], n_vacant + 1
+    most = _MOST_HOPEFUL * n - LANES / 2
+    pool.counts[PAUSE] = max(pool.counts[PAUSE] - 1, int(n_winners > most))
+    if is_screened and len(hopeful) > max(most, 2 * n_winners):  # The bound is too loose.
+        pool.counts[PAUSE] = _LONG_PAUSE
     return trials
+
+
+@inner
+def _chain(donors: Ints, order: Ints, is_waiting: Ints) -> None:
+    """Order the trials so that most have a parent that was just read as a donor, and is cached."""
+    for i in range(len(order)):
+        is_waiting[i] = 1
+    i = lowest = 0
+    for place in range(len(order)):
+        while not is_waiting[lowest]:
+            lowest += 1
+        following = lowest
+        for donor in donors[i]:
+            following = donor if donor < len(order) and is_waiting[donor] else following
+        i = order[place] = following
+        is_waiting[i] = 0
+
+
+@inner
+def _screen(
+    pool: Pool, rows: Ints, recipe: Recipe, scorer: Any, spare: int, bounds: Floats, hopeful: Ints
+) -> int:
+    """Move the trials that a lower bound does not rule out to the front, and count them."""
+    n_hopeful = 0
+    for first in range(0, len(hopeful), LANES):
+        n_lanes = min(LANES, len(hopeful) - first)
+        for lane in range(n_lanes):
+            _build(pool.X, pool.n_var, rows, recipe, hopeful[first + lane], spare)
+            scorer.sketch(pool.X[spare], lane)
+        scorer.bound_costs(bounds[:n_lanes])
+        for lane in range(n_lanes):
+            i = hopeful[n_hopeful] = hopeful[first + lane]
+            n_hopeful += not bounds[lane] > pool.cost[i]
+    return n_hopeful
 
 
 @inner

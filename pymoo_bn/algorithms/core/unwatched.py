@@ -94,7 +94,7 @@ def _pooled(algorithm: "DifferentialEvolution", rule: Rule) -> Pool:
     n_rows, n_var = 2 * n + most_archived, algorithm.problem.n_var
     X = aligned_matrix(n_rows, n_var)
     X[:n, :n_var], X[n : n + n_archived, :n_var] = population.X, archive.X
-    counts = [n, n_archived, algorithm.evaluator.n_eval, algorithm.n_iter, rule.cell]
+    counts = [n, n_archived, algorithm.evaluator.n_eval, algorithm.n_iter, rule.cell, 1]
     return Pool(
         X,
         n_var,
@@ -109,7 +109,7 @@ def _pooled(algorithm: "DifferentialEvolution", rule: Rule) -> Pool:
 
 def _unpool(algorithm: "DifferentialEvolution", rule: Rule, pool: Pool) -> None:
     """Leave the algorithm as the hooks would have left it."""
-    n, n_archived, algorithm.evaluator.n_eval, generation, cell = pool.counts.tolist()
+    n, n_archived, algorithm.evaluator.n_eval, generation, cell, _ = pool.counts.tolist()
     X = pool.X[:, : pool.n_var]
     algorithm.population = ArrayPopulation._from_costs(X[pool.members[:n]], pool.cost[:n])
     algorithm.population.born, algorithm.population._ranking = pool.born[:n], pool.ranking[:n]

@@ -1,37 +1,98 @@
-"""The repair and the CLL as one step on 16 trials, for generations that run in compiled code."""
+"""The repair and the CLL of 16 trials at a time, for generations that run in compiled code.
 
+Most trials of plain DE lose to their parents by far. A lower bound in single precision shows that
+for half the work, and only the other trials need their exact cost.
+"""
+
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pymoo_bn.network.layout import FLOOR
-from pymoo_bn.problems.cll.kernel import Workspace, score_block, workspace
+from pymoo_bn.problems.cll.kernel import Workspace, multiply_block, score_block, workspace
 from pymoo_bn.problems.cll.plan import ProductPlan
-from pymoo_bn.problems.cll.repair import piece_start, repair_piece, room_for_piece
+from pymoo_bn.problems.cll.repair import piece_span, reflected, repair_piece, room_for_piece
 from pymoo_bn.problems.cll.rows import RowIndex
 from pymoo_bn.support.arrays import Floats, Ints
-from pymoo_bn.support.jit import jit, method_of
-from pymoo_bn.support.lanes import LANES, every, load, maximum, store
+from pymoo_bn.support.jit import inner, jit, method_of
+from pymoo_bn.support.lanes import (
+    LANES,
+    add,
+    aligned_matrix,
+    as_doubles,
+    as_singles,
+    divide,
+    every,
+    into_lanes,
+    load,
+    load_run,
+    maximum,
+    minimum,
+    multiply,
+    store,
+    store_run,
+)
 from pymoo_bn.support.sums import pairwise_sum
+
+# Below these, a single may have lost digits, and the bound is given up.
+_SMALLEST_SAFE_PRODUCT, _SMALLEST_SAFE_SUM = 1e-37, 1e-6
+
+
+class Sketches(NamedTuple):
+    """Sixteen trials in single precision, and the working space for their bounds."""
+
+    genes: Floats
+    lanes: Ints
+    piece: Floats
+    scales: Floats
+    space: Workspace
+    error: float
+    """The most that rounding to singles can add to a loss."""
 
 
 class BatchScorer(NamedTuple):
-    """What compiled code needs to call ``repair_and_score``. It serves one thread."""
+    """What compiled code needs to call the methods below. It serves one thread."""
 
     rows: RowIndex
     plan: ProductPlan
     row_starts: Ints
-    slots_by_cell: Ints
+    wanted: Ints
+    """A row (cell, its table row, slot) for each of the kernel's slots, in order of the cells."""
     piece: Floats
     space: Workspace
     losses: Floats
+    sketches: Sketches
 
 
 def batch_scorer(rows: RowIndex, plan: ProductPlan, row_starts: Ints) -> BatchScorer:
-    order, losses = np.argsort(rows.cells), np.empty((LANES, len(plan.blocks) - 1))
-    return BatchScorer(
-        rows, plan, row_starts, order, room_for_piece(row_starts), workspace(rows, plan), losses
+    slots = np.argsort(rows.cells)
+    cells = rows.cells[slots]
+    wanted = np.column_stack([cells, np.searchsorted(row_starts, cells, "right") - 1, slots])
+    piece, space = room_for_piece(row_starts), workspace(rows, plan)
+    singles = [aligned_matrix(len(a), LANES, np.float32) for a in (piece, piece, *space[:3])]
+    sketches = Sketches(
+        aligned_matrix(LANES, row_starts[-1], np.float32),
+        np.arange(LANES, dtype=np.int64),
+        singles[0],
+        singles[1],
+        Workspace(singles[2], singles[3], singles[4], space.results),
+        _rounding_error(rows, row_starts),
     )
+    losses = np.empty((LANES, len(plan.blocks) - 1))
+    return BatchScorer(rows, plan, row_starts, wanted, piece, space, losses, sketches)
+
+
+def _rounding_error(rows: RowIndex, row_starts: Ints) -> float:
+    """Bound the error of a loss in single precision, with a factor of 2 to spare.
+
+    After the reflection, which is exact, only positive numbers are added, multiplied and divided.
+    So each rounding moves a row's logarithm by at most half of ε.
+    """
+    per_cell = int(np.diff(row_starts).max()) + 4
+    per_odds = rows.slots.shape[1] * (2 * per_cell + 3)
+    roundings = 2 * (per_odds + rows.n_classes) + 3  # With subgroups, odds are divided by odds.
+    return roundings * float(np.finfo(np.float32).eps) * float(rows.weights.sum())
 
 
 @method_of(BatchScorer)
@@ -41,15 +102,67 @@ def repair_and_score(scorer: BatchScorer, X: Floats, members: Ints, costs: Float
 
     The kernel's table is filled from each repaired piece, while that is still in the cache.
     """
-    rows, plan, row_starts, slots, piece, space, losses = scorer
+    rows, plan, row_starts, wanted, piece, space, losses, _ = scorer
     row: Any = np.int64(0)  # A literal would have the callee compiled twice.
-    n_filled = 0
+    k = 0
     while row < len(row_starts) - 1:
-        offset, row = piece_start(row_starts, row), repair_piece(X, members, row_starts, row, piece)
-        while n_filled < len(slots) and rows.cells[slots[n_filled]] < row_starts[row]:
-            slot, n_filled = slots[n_filled], n_filled + 1
-            store(space.table, slot, maximum(load(piece, rows.cells[slot] - offset), every(FLOOR)))
+        offset, row = repair_piece(X, members, row_starts, row, piece)
+        while k < len(wanted) and wanted[k, 1] < row:
+            cell = load(piece, wanted[k, 0] - offset)
+            store(space.table, wanted[k, 2], maximum(cell, every(FLOOR)))
+            k += 1
     for block in range(losses.shape[1]):
         score_block(space, rows, plan, block, losses[: len(costs)])
     for lane in range(len(costs)):
         costs[lane] = pairwise_sum(losses[lane])
+
+
+@method_of(BatchScorer)
+@inner
+def sketch(scorer: BatchScorer, trial: Floats, lane: int) -> None:
+    """Keep a padded trial, which is not repaired, for ``bound_costs``."""
+    genes = scorer.sketches.genes[lane]
+    for start in range(0, len(genes), LANES):
+        store_run(genes, start, as_singles(reflected(load_run(trial, start))))
+
+
+@method_of(BatchScorer)
+@inner
+def bound_costs(scorer: BatchScorer, bounds: Floats) -> None:
+    """Write a number that its cost certainly exceeds for each of the first few sketches."""
+    space, error = scorer.sketches.space, scorer.sketches.error
+    store(
+        space.results, 0, as_doubles(_normalise(scorer.sketches, scorer.row_starts, scorer.wanted))
+    )
+    for lane in range(len(bounds)):
+        bounds[lane] = -error if space.results[0, lane] > _SMALLEST_SAFE_SUM else -math.inf
+    for block in range(len(scorer.plan.blocks) - 1):
+        multiply_block(space, scorer.rows, scorer.plan, block)
+        losses, smallest, largest = space.results[0], space.results[1], space.results[2]
+        for lane in range(len(bounds)):
+            # No loss is negative, so a block that left the range can count as 0.
+            if smallest[lane] > _SMALLEST_SAFE_PRODUCT and largest[lane] < math.inf:
+                bounds[lane] += losses[lane]
+
+
+@inner
+def _normalise(sketches: Sketches, row_starts: Ints, wanted: Ints) -> Any:
+    """Fill the kernel's table from the sketches, and return each one's least sum of a table row."""
+    genes, lanes, piece, scales, space, _ = sketches
+    first: Any = np.int64(0)  # A literal would have the callee compiled twice.
+    k, one, least = 0, every(np.float32(1)), every(np.float32(1))
+    while first < len(row_starts) - 1:
+        offset, end, end_row = piece_span(row_starts, first, genes.shape[1])
+        into_lanes(genes, lanes, offset, end, piece)
+        for row in range(first, end_row):
+            total = load(piece, row_starts[row] - offset)
+            for cell in range(row_starts[row] + 1 - offset, row_starts[row + 1] - offset):
+                total = add(total, load(piece, cell))
+            store(scales, row - first, divide(one, total))
+            least = minimum(least, total)
+        while k < len(wanted) and wanted[k, 1] < end_row:
+            share = multiply(load(piece, wanted[k, 0] - offset), load(scales, wanted[k, 1] - first))
+            store(space.table, wanted[k, 2], maximum(every(np.float32(FLOOR)), share))
+            k += 1
+        first = end_row
+    return least

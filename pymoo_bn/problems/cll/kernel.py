@@ -20,12 +20,13 @@ from pymoo_bn.support.lanes import (
     LANES,
     add,
     aligned_rows,
+    as_doubles,
     divide,
     every,
     exponent_of,
+    if_less,
     load,
     mantissa_of,
-    maximum,
     minimum,
     multiply,
     store,
@@ -46,7 +47,7 @@ class Workspace(NamedTuple):
     products: Floats
     totals: Floats
     results: Floats
-    """Each lane's loss, smallest product and largest product."""
+    """Each lane's loss, its smallest product, and 1, or inf after an overflow."""
 
 
 def population_loss(population: Floats, rows: RowIndex, plan: ProductPlan, threads: int) -> Floats:
@@ -116,27 +117,36 @@ def score_block(
     space: Workspace, rows: RowIndex, plan: ProductPlan, block: int, losses: Floats
 ) -> None:
     """Write column ``block`` of ``losses``, for the up to 16 individuals in ``space.table``."""
-    table, products, totals, results = space
+    multiply_block(space, rows, plan, block)
+    table, results = space.table, space.results
     first_row, end_row = plan.blocks[block, 0], plan.blocks[block + 1, 0]
-    store(results, 1, _total_odds(table, rows, plan, block, products, totals))
+    for lane in range(len(losses)):
+        if not (results[1, lane] > _SMALLEST_SAFE_PRODUCT and results[2, lane] < math.inf):
+            results[0, lane] = _loss_by_logarithms(table[:, lane], rows, first_row, end_row)
+        losses[lane, block] = results[0, lane]
+
+
+@inner
+def multiply_block(space: Workspace, rows: RowIndex, plan: ProductPlan, block: int) -> None:
+    """Fill ``space.results`` for one block. The other arrays may hold doubles or singles."""
+    table, products, totals, results = space
+    first_row = plan.blocks[block, 0]
+    store(results, 1, as_doubles(_total_odds(table, rows, plan, block, products, totals)))
     loss, largest = every(0.0), every(1.0)
     for run in range(plan.blocks[block, 4], plan.blocks[block + 1, 4]):
         start, stop = plan.run_starts[run], plan.run_starts[run + 1]
         mantissa, exponent = every(1.0), every(0.0)
         for row in range(start, stop):
-            mantissa = multiply(mantissa, load(totals, row - first_row))
+            mantissa = multiply(mantissa, as_doubles(load(totals, row - first_row)))
             if row % _ROWS_PER_EXPONENT == 0 or row == stop - 1:
-                largest = maximum(largest, mantissa)
+                # A NaN, from infinity times 0, counts as an overflow too.
+                largest = if_less(mantissa, every(math.inf), largest, every(math.inf))
                 exponent = add(exponent, exponent_of(mantissa))
                 mantissa = mantissa_of(mantissa)
         logs = add(_logarithm(mantissa), multiply(exponent, every(math.log(2.0))))
         loss = add(loss, multiply(logs, every(rows.weights[start])))
     store(results, 0, loss)
     store(results, 2, largest)
-    for lane in range(len(losses)):
-        if not (results[1, lane] > _SMALLEST_SAFE_PRODUCT and results[2, lane] < math.inf):
-            results[0, lane] = _loss_by_logarithms(table[:, lane], rows, first_row, end_row)
-        losses[lane, block] = results[0, lane]
 
 
 @jit
@@ -169,17 +179,17 @@ def _total_odds(
     n_rows, true_class = stops[0] - starts[0], rows.classes[starts[0]] * rows.n_subgroups
     leaves, pairs = plan.leaves[starts[1] : stops[1]], plan.pairs[starts[2] : stops[2]]
     factors, n_groups = plan.factors[starts[3] : stops[3]], (stops[3] - starts[3]) // n_rows
-    inverses = len(leaves) + len(pairs)
+    inverses, number = len(leaves) + len(pairs), table.dtype.type
+    smallest = one = every(number(1))
     for leaf in range(len(leaves)):
         of_truth = load(table, leaves[leaf] + true_class)
-        store(products, inverses + leaf, divide(every(1.0), of_truth))
-    smallest, one = every(1.0), every(1.0)
+        store(products, inverses + leaf, divide(one, of_truth))
     for step in range(1, rows.n_classes):
         # The true class's other subgroups come first, and then the rivals in their order.
         is_own, rival = step < rows.n_subgroups, step - rows.n_subgroups
         rival = true_class + step if is_own else rival + rows.n_subgroups * (rival >= true_class)
         is_first, first = step in (1, rows.n_subgroups), BLOCK_ROWS * is_own
-        start = every(1.0 if is_own or rows.n_subgroups == 1 else 0.0)
+        start = one if is_own or rows.n_subgroups == 1 else every(number(0))
         for leaf in range(len(leaves)):
             odds = multiply(load(table, leaves[leaf] + rival), load(products, inverses + leaf))
             store(products, leaf, odds)
@@ -206,7 +216,7 @@ def _add_odds(products: Floats, factors: Ints, n_groups: int, totals: Floats) ->
 
     Four rows go together, because a multiplication must wait for the one before it in its row.
     """
-    smallest, n_fours, step = every(1.0), len(totals) // 4, np.uint64(n_groups)
+    smallest, n_fours, step = every(totals.dtype.type(1)), len(totals) // 4, np.uint64(n_groups)
     for row in range(0, 4 * n_fours, 4):
         at = np.uint64(row * n_groups)
         a, b = load(products, factors[at]), load(products, factors[at + step])

@@ -12,7 +12,6 @@ from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import inner, jit
 from pymoo_bn.support.lanes import (
     LANES,
-    TILE,
     absolute,
     add,
     aligned_rows,
@@ -30,7 +29,7 @@ from pymoo_bn.support.lanes import (
 )
 
 _EPSILON = float(np.finfo(float).eps)
-_CELLS_PER_PIECE = 128
+_CELLS_PER_PIECE = 160
 
 
 def repair_rows(X: Floats, row_starts: Ints) -> None:
@@ -53,7 +52,7 @@ def _repair_rows(X: Floats, row_starts: Ints) -> None:
             members[lane] = min(first + lane, len(X) - 1)
         row: Any = np.int64(0)  # A literal would have the callee compiled twice.
         while row < len(row_starts) - 1:
-            row = repair_piece(X, members, row_starts, row, piece)
+            row = repair_piece(X, members, row_starts, row, piece)[1]
 
 
 @jit
@@ -62,36 +61,46 @@ def room_for_piece(row_starts: Ints) -> Floats:
     longest = 0
     for row in range(len(row_starts) - 1):
         longest = max(longest, row_starts[row + 1] - row_starts[row])
-    return aligned_rows(_CELLS_PER_PIECE + longest + TILE)
+    return aligned_rows(_CELLS_PER_PIECE + longest + LANES)
 
 
 @inner
-def piece_start(row_starts: Ints, first_row: int) -> int:
-    """Return the first cell in a piece. It begins a tile, which then spans no two cache lines."""
-    return row_starts[first_row] // TILE * TILE
+def piece_span(row_starts: Ints, first_row: int, width: int) -> tuple[int, int, int]:
+    """Return the range of cells that hold a piece from ``first_row`` on, and the row after it.
 
-
-@inner
-def repair_piece(X: Floats, members: Ints, row_starts: Ints, first_row: int, piece: Floats) -> int:
-    """Repair some table rows of the 16 ``X[members]``, and return the row after the last.
-
-    ``piece``, of shape (n, LANES), then holds the same cells, from ``piece_start`` on.
+    The range is widened to whole cache lines, within a matrix of this ``width``.
     """
-    offset, end_row = piece_start(row_starts, first_row), first_row
+    offset, end_row = row_starts[first_row] // LANES * LANES, first_row
     while end_row < len(row_starts) - 1 and row_starts[end_row] - offset < _CELLS_PER_PIECE:
         end_row += 1
-    end = min(row_starts[end_row] + -row_starts[end_row] % TILE, X.shape[1])
+    return offset, min(row_starts[end_row] + -row_starts[end_row] % LANES, width), end_row
+
+
+@inner
+def reflected(genes: Any) -> Any:
+    """Reflect the gene in each lane into [0, 1]."""
+    one, fraction = every(1.0), subtract(absolute(genes), floor(absolute(genes)))
+    # The fraction of an infinite gene is NaN, which the maximum turns into 0.
+    return maximum(every(0.0), if_less(genes, one, fraction, subtract(one, fraction)))
+
+
+@inner
+def repair_piece(
+    X: Floats, members: Ints, row_starts: Ints, first_row: int, piece: Floats
+) -> tuple[int, int]:
+    """Repair some table rows of the 16 ``X[members]``, and leave them in ``piece`` too.
+
+    Return the cell at the top of ``piece``, which has shape (n, LANES), and the next table row.
+    """
+    offset, end, end_row = piece_span(row_starts, first_row, X.shape[1])
     into_lanes(X, members, offset, end, piece)
     zero, one = every(0.0), every(1.0)
     for row in range(first_row, end_row):
         start, stop, total = row_starts[row] - offset, row_starts[row + 1] - offset, zero
         for cell in range(start, stop):
-            gene = load(piece, cell)
-            fraction = subtract(absolute(gene), floor(absolute(gene)))
-            # The fraction of an infinite gene is NaN, which the maximum turns into 0.
-            reflected = maximum(zero, if_less(gene, one, fraction, subtract(one, fraction)))
-            store(piece, cell, reflected)
-            total = add(total, reflected)
+            gene = reflected(load(piece, cell))
+            store(piece, cell, gene)
+            total = add(total, gene)
         length = every(float(stop - start))
         filling, total = if_equal(total, zero, one, zero), if_equal(total, zero, length, total)
         # A sum that is 1 but for rounding stays, so that repairing twice is repairing once.
@@ -100,4 +109,4 @@ def repair_piece(X: Floats, members: Ints, row_starts: Ints, first_row: int, pie
         for cell in range(start, stop):
             store(piece, cell, divide(add(load(piece, cell), filling), divisor))
     out_of_lanes(X, members, offset, end, piece)
-    return end_row
+    return offset, end_row
