@@ -12,6 +12,7 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import overload_method
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_NESTED = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 
 def jit(function: Function, **options: Any) -> Function:
@@ -27,13 +28,14 @@ def inlined(function: Function) -> Function:
     return jit(function, inline="always")
 
 
-def inner(function: Function) -> Function:
-    """Compile a function that only compiled code calls, and that allocates no array.
+def nested(function: Function, **options: Any) -> Function:
+    """Compile a function that only compiled code calls. It needs no wrapper and no cache."""
+    return numba.njit(function, **_NESTED, **options)
 
-    It needs no wrapper for Python and counts no references, so it compiles several times faster.
-    """
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return numba.njit(function, error_model="numpy", **options)
+
+def inner(function: Function) -> Function:
+    """Compile a nested function that allocates no array, and so need count no references."""
+    return nested(function, _nrt=False)
 
 
 def uncounted(function: Function) -> Function:
@@ -41,18 +43,19 @@ def uncounted(function: Function) -> Function:
     return jit(function, _nrt=False)
 
 
-def method_of(kind: type) -> Callable[[Function], Function]:
-    """Let compiled code call a compiled function as a method of a named tuple.
+def method_of(kind: type, allocates: bool = False) -> Callable[[Function], Function]:
+    """Let compiled code call a function as a method of a named tuple.
 
     The caller then needs no import of it, and unlike a function as an argument, it can be cached.
     """
 
-    def register(function: Function) -> Function:
-        @overload_method(numba.types.NamedTuple, function.__name__, strict=False)
+    def register(function: Any) -> Any:
+        options = _NESTED | {"_nrt": allocates}
+
+        @overload_method(numba.types.NamedTuple, function.__name__, jit_options=options)
+        @functools.wraps(function)  # numba reads the arguments from this signature.
         def choose(owner: Any, *arguments: Any) -> Any:
-            if owner.instance_class is kind:
-                return lambda owner, *arguments: function(owner, *arguments)
-            return None
+            return function if owner.instance_class is kind else None
 
         return function
 

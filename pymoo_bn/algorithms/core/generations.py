@@ -17,7 +17,7 @@ from pymoo_bn.algorithms.core.history import TERMINAL
 from pymoo_bn.algorithms.core.population import compaction
 from pymoo_bn.algorithms.core.trials import Recipe, build_trial
 from pymoo_bn.support.arrays import Floats, Ints
-from pymoo_bn.support.jit import inner, jit
+from pymoo_bn.support.jit import inlined, inner, jit, nested
 from pymoo_bn.support.lanes import LANES
 from pymoo_bn.support.sums import pairwise_sum
 
@@ -76,12 +76,20 @@ class Log(NamedTuple):
 
 @jit
 def run_generations(
-    pool: Pool, rule: Rule, scorer: Any, bits: Any, limits: Floats, last: int, log: Log
+    pool: Pool,
+    rule: Rule,
+    scorer: Any,
+    screens: bool | None,
+    bits: Any,
+    limits: Floats,
+    last: int,
+    log: Log,
 ) -> int:
     """Run generations while ``log`` has room, and return their number.
 
     ``limits`` holds the run's evaluations and generations, which the population's size follows. It
     stops before the generation that spends the last evaluation, and before generation ``last``.
+    If ``screens`` is None, no trial is screened, and the code for that is not even compiled.
     """
     counts, n_logged, n_run = pool.counts, 0, 0
     while (
@@ -92,7 +100,7 @@ def run_generations(
         n = counts[SIZE]
         recipe, CR = _draw_recipe(pool, rule, bits)
         costs = log.costs[n_logged : n_logged + n]
-        trials = _try_trials(pool, recipe, scorer, rule.ties_replace, costs)
+        trials = _try_trials(pool, recipe, scorer, screens, rule.ties_replace, costs)
         counts[SPENT] += n
         share, size = min(max(counts[SPENT] / limits[0], counts[GENERATION] / limits[1]), 1.0), n
         if rule.first_size:
@@ -105,7 +113,7 @@ def run_generations(
     return n_run
 
 
-@jit
+@nested
 def _drawn(bits: Any, draws: Floats) -> Floats:
     """Fill a matrix as ``Generator.random`` does, whose compiled form takes long to compile."""
     for row in range(draws.shape[0]):
@@ -114,7 +122,7 @@ def _drawn(bits: Any, draws: Floats) -> Floats:
     return draws
 
 
-@jit
+@nested
 def _draw_recipe(pool: Pool, rule: Rule, bits: Any) -> tuple[Recipe, Floats]:
     """Return the recipe of a generation's trials, and their CR before any inversion."""
     n = pool.counts[SIZE]
@@ -144,8 +152,10 @@ def _draw_recipe(pool: Pool, rule: Rule, bits: Any) -> tuple[Recipe, Floats]:
     return Recipe(donors, controls[0], controls[0], rates, keys), controls[1]
 
 
-@jit
-def _try_trials(pool: Pool, recipe: Recipe, scorer: Any, ties_replace: bool, costs: Floats) -> Ints:
+@inlined
+def _try_trials(
+    pool: Pool, recipe: Recipe, scorer: Any, screens: bool | None, ties_replace: bool, costs: Floats
+) -> Ints:
     """Build and score the trials. Return the row of each that replaces its parent, or else -1.
 
     A trial that a bound shows to lose gets the cost inf.
@@ -161,7 +171,7 @@ def _try_trials(pool: Pool, recipe: Recipe, scorer: Any, ties_replace: bool, cos
     is_screened = not pool.counts[PAUSE]
     if is_screened:
         hopeful = hopeful[
-            : _screen(pool, rows, recipe, scorer, vacant[n_vacant - 1], found, hopeful)
+            : _screen(pool, rows, recipe, scorer, screens, vacant[n_vacant - 1], found, hopeful)
         ]
     for first in range(0, len(hopeful), LANES):
         own = hopeful[first : first + LANES]
@@ -203,9 +213,18 @@ def _chain(donors: Ints, order: Ints, is_waiting: Ints) -> None:
 
 @inner
 def _screen(
-    pool: Pool, rows: Ints, recipe: Recipe, scorer: Any, spare: int, bounds: Floats, hopeful: Ints
+    pool: Pool,
+    rows: Ints,
+    recipe: Recipe,
+    scorer: Any,
+    screens: bool | None,
+    spare: int,
+    bounds: Floats,
+    hopeful: Ints,
 ) -> int:
     """Move the trials that a lower bound does not rule out to the front, and count them."""
+    if screens is None:
+        return len(hopeful)
     n_hopeful = 0
     for first in range(0, len(hopeful), LANES):
         n_lanes = min(LANES, len(hopeful) - first)
@@ -242,7 +261,7 @@ def _build(X: Floats, n_var: int, rows: Ints, recipe: Recipe, i: int, place: int
     build_trial(X[place, :n_var], X[rows[i]], donors, recipe, i)
 
 
-@jit
+@nested
 def _select(
     pool: Pool, rule: Rule, bits: Any, trials: Ints, costs: Floats, F: Floats, CR: Floats, size: int
 ) -> None:
@@ -278,7 +297,7 @@ def _select(
         pool.counts[SIZE] = size
 
 
-@jit
+@nested
 def _adapt(rule: Rule, counts: Ints, F: Floats, CR: Floats, gains: Floats) -> None:
     """Do what ``JADE.adapt`` or ``LSHADE.adapt`` does."""
     if rule.adaptation == MEANS:

@@ -70,11 +70,13 @@ def stretches(
     limits = np.array([algorithm.limits.evaluations, algorithm.limits.generations], dtype=float)
     last = math.ceil(min(last, limits[1], 2**62))
     bits, room = algorithm.random_state.bit_generator, len(algorithm.population)
+    # Adaptation keeps so many trials successful that screening them would not pay.
+    screens = True if rule.adaptation == generations.FIXED else None
     try:
         while True:
             log = Log(np.empty(room), np.empty(room, np.int64), np.empty(room))
             spent, started = int(pool.counts[generations.SPENT]), time.perf_counter()
-            if not (n := run_generations(pool, rule, scorer, bits, limits, last, log)):
+            if not (n := run_generations(pool, rule, scorer, screens, bits, limits, last, log)):
                 return
             if time.perf_counter() - started < _SECONDS_PER_STRETCH:
                 room = max(min(4 * room, _MOST_TRIALS_PER_STRETCH), room)

@@ -15,7 +15,7 @@ from pymoo_bn.problems.cll.plan import ProductPlan
 from pymoo_bn.problems.cll.repair import piece_span, reflected, repair_piece, room_for_piece
 from pymoo_bn.problems.cll.rows import RowIndex
 from pymoo_bn.support.arrays import Floats, Ints
-from pymoo_bn.support.jit import inner, jit, method_of
+from pymoo_bn.support.jit import inner, method_of
 from pymoo_bn.support.lanes import (
     LANES,
     add,
@@ -95,8 +95,7 @@ def _rounding_error(rows: RowIndex, row_starts: Ints) -> float:
     return roundings * float(np.finfo(np.float32).eps) * float(rows.weights.sum())
 
 
-@method_of(BatchScorer)
-@jit
+@method_of(BatchScorer, allocates=True)
 def repair_and_score(scorer: BatchScorer, X: Floats, members: Ints, costs: Floats) -> None:
     """Repair the 16 ``X[members]`` in place, and write the −CLL of the first few into ``costs``.
 
@@ -118,7 +117,6 @@ def repair_and_score(scorer: BatchScorer, X: Floats, members: Ints, costs: Float
 
 
 @method_of(BatchScorer)
-@inner
 def sketch(scorer: BatchScorer, trial: Floats, lane: int) -> None:
     """Keep a padded trial, which is not repaired, for ``bound_costs``."""
     genes = scorer.sketches.genes[lane]
@@ -127,7 +125,6 @@ def sketch(scorer: BatchScorer, trial: Floats, lane: int) -> None:
 
 
 @method_of(BatchScorer)
-@inner
 def bound_costs(scorer: BatchScorer, bounds: Floats) -> None:
     """Write a number that its cost certainly exceeds for each of the first few sketches."""
     space, error = scorer.sketches.space, scorer.sketches.error

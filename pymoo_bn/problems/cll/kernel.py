@@ -15,7 +15,7 @@ from pymoo_bn.network.layout import FLOOR
 from pymoo_bn.problems.cll.plan import BLOCK_ROWS, ProductPlan
 from pymoo_bn.problems.cll.rows import RowIndex, log_of_own
 from pymoo_bn.support.arrays import Floats, Ints
-from pymoo_bn.support.jit import inner, jit
+from pymoo_bn.support.jit import inner, jit, nested
 from pymoo_bn.support.lanes import (
     LANES,
     add,
@@ -112,7 +112,7 @@ def workspace(rows: RowIndex, plan: ProductPlan) -> Workspace:
     )
 
 
-@jit
+@nested
 def score_block(
     space: Workspace, rows: RowIndex, plan: ProductPlan, block: int, losses: Floats
 ) -> None:
@@ -149,7 +149,7 @@ def multiply_block(space: Workspace, rows: RowIndex, plan: ProductPlan, block: i
     store(results, 2, largest)
 
 
-@jit
+@inner
 def _transpose(individuals: Floats, cells: Ints, table: Floats) -> None:
     """Copy the ``cells`` of up to 16 individuals into ``table``, of shape (n_slots, LANES).
 
@@ -257,7 +257,7 @@ def _logarithm(mantissa: Any) -> Any:
     return multiply(series, z)
 
 
-@jit
+@nested
 def _loss_by_logarithms(probabilities: Floats, rows: RowIndex, start: int, stop: int) -> float:
     """Compute one individual's −CLL on rows ``start`` to ``stop`` by adding logarithms.
 
