@@ -207,6 +207,10 @@ def fit_network(
         - ``init`` ("uniform" or "generative", default="uniform"): whether the first population is
           uniform or lies around the Bayesian estimate. "memetic" defaults to "generative".
         - ``threads`` (int, default=1): the number of threads, which does not change the result.
+        - ``true_generations`` (int, default=None): the generation after which the run stops, even
+          if some budget is left. The first population is generation 1.
+        - For "de", "jade" and "lshade", ``invert_CR`` (bool, default=False): whether the crossover
+          uses 1 − CR, as the R package dplbnDE does.
         - For "de", as in ``ClassicDE``: ``pop_size=200``, ``F=0.5``, ``CR=0.7`` and
           ``variant="DE/rand/1/bin"``.
         - For "jade", as in ``JADE``: ``pop_size=200``, ``c=0.05``, ``p=0.05`` and ``archive=True``.

@@ -9,6 +9,7 @@ from scipy import stats
 
 from pymoo_bn.algorithms.core import operators
 from pymoo_bn.algorithms.core.archive import ParentArchive
+from pymoo_bn.algorithms.core.trials import Recipe, build_trials
 
 
 @pytest.fixture
@@ -19,10 +20,10 @@ def rng():
 def taken_from_mutant(rng, CR, n=4000, n_var=50):
     X = np.zeros((n + 1, n_var))
     X[n], trials = 1, np.empty((n, n_var))
-    recipe = operators.Recipe(
+    recipe = Recipe(
         np.full((n, 5), n), np.ones(n), np.ones(n), np.full(n, CR), operators.draw_keys(rng, n)
     )
-    operators.build_trials(X, X[:0], recipe, trials, 0, n)
+    build_trials(X, X[:0], recipe, trials, 0, n)
     return trials
 
 

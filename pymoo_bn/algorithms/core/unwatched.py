@@ -34,6 +34,7 @@ def is_unwatched(algorithm: "DifferentialEvolution") -> bool:
         algorithm._can_skip_populations()
         and type(termination) in (MaximumFunctionCallTermination, MaximumGenerationTermination)
         and not termination.force_termination
+        and min(algorithm.limits) < math.inf
         and type(algorithm.callback) is Callback
         and type(display) is Display
         and not (display.verbose or display.progress or algorithm.save_history)

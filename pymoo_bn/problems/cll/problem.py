@@ -322,10 +322,11 @@ class BNCLLProblem(Problem):
     def batch_scorer(self) -> Callable[[], BatchScorer] | None:
         """A function that lets whole generations run in compiled code.
 
-        It is None where ``cost_of_repaired`` is, and with a penalty, logarithms or several threads.
+        It is None where ``cost_of_repaired`` is, in a subclass, and with a penalty, logarithms or
+        several threads.
         """
         is_plain = self.encoding == "probability" and not self._ridge and self.threads == 1
-        if not is_plain or self.cost_of_repaired is None:
+        if type(self) is not BNCLLProblem or not is_plain or self.cost_of_repaired is None:
             return None
         return functools.partial(batch_scorer, self._rows, self._plan, self.layout.row_starts)
 
