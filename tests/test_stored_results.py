@@ -9,7 +9,19 @@ from pymoo_bn.experiments.running.runner import count_pending
 from pymoo_bn.experiments.suite.loading import load_suite
 
 
-@pytest.mark.parametrize("name", ["ablation", "additions", "gradients", "large", "penalty"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ablation",
+        "additions",
+        "gradients",
+        "large",
+        "penalty",
+        "as-coded",
+        "local-optima",
+        "paper-round-1",
+    ],
+)
 def test_a_stored_suite_lacks_no_run(name):
     with stores.reading(BENCHMARKS / "results" / name) as store:
         assert count_pending(load_suite(BENCHMARKS / f"{name}.yaml"), store) == 0

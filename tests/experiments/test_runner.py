@@ -300,3 +300,21 @@ def test_a_worker_ends_with_its_runner_even_where_getppid_never_changes():
             assert worker.poll() is None
             runner.kill()
             assert worker.wait(timeout=30) == 1
+
+
+def test_a_budget_in_true_generations_stops_there_on_networks_and_functions(write, tmp_path):
+    suite = """
+    problems: [corral, {function: sphere, n_var: 3}]
+    algorithms:
+      - {use: LSHADE, pop_size: 10, budget: {true_generations: 5}}
+      - {use: GA, pop_size: 10, budget: {true_generations: 5}}
+      - {use: lshade, pop_size: 10, invert_CR: true, budget: {true_generations_per_column: 1}}
+    """
+    run_suite(write(suite), tmp_path)
+    spent = load_results(tmp_path).groupby("algorithm")["evaluations"].agg(list).to_dict()
+    # After n of N planned evaluations, L-SHADE keeps round(10 − 6 n / N) individuals.
+    assert spent == {
+        "LSHADE": [10 + 10 + 8 + 7 + 6] * 2,
+        "GA": [50, 50],
+        "lshade": [10 + 10 + 8 + 8 + 7 + 6 + 6],
+    }

@@ -1,0 +1,116 @@
+"""The figures of docs/paper.md on three variations of the experiment, from the stored results.
+
+python -m benchmarks.variations
+"""
+
+import pandas as pd
+
+from benchmarks.verdicts import (
+    GENERATIVE,
+    LARGE,
+    RESULTS,
+    duel,
+    ranks,
+    series_of,
+    show,
+    structure_claim,
+    wide,
+)
+from pymoo_bn import load_results
+from pymoo_bn.experiments.report.results import median_runs
+
+AS_CODED = ["DE CR 0.3", "JADE", "JADE archive", "L-SHADE"]
+KEYS = ["problem", "structure", "algorithm"]
+TIE = 0.05  # nats
+
+
+def as_coded(paper: pd.DataFrame) -> None:
+    tan = paper[(paper["structure"] == "tan") & (paper["algorithm"] != "DE CR 0.7")]
+    coded = series_of("as-coded")
+    coded = pd.concat([tan[~tan["algorithm"].isin(coded["algorithm"])], coded])
+    tables = {}
+    for title, series in (("By the text", tan), ("As coded", coded)):
+        cll, closed, cells, accuracy, log_loss = (
+            wide(series, column, "algorithm")
+            for column in ("median_cll", "gap_closed", "cells", "median_accuracy", "log_loss")
+        )
+        size = (cells["ML"] > LARGE).map({False: "small", True: "large"})
+        beats = cll[AS_CODED].gt(cll[GENERATIVE].max(axis=1), axis=0).assign(networks=True)
+        show(f"{title}: beats all generative learners", beats.groupby(size).sum())
+        show("Median gap closed", closed[AS_CODED].groupby(size).median())
+        show("Median CLL", "\n".join(map(duel, [cll] * 3, AS_CODED[1:], AS_CODED)))
+        show(
+            "Median accuracy",
+            "\n".join([ranks(accuracy), *(duel(accuracy, a, "Bayes") for a in AS_CODED)]),
+        )
+        show("Means", pd.DataFrame({"accuracy": accuracy.mean(), "log-loss": log_loss.mean()}))
+        tables[title] = cll[AS_CODED[1:]]
+    both = pd.concat(tables, axis=1)
+    show("Median CLL by each reading", both)
+    both.columns = both.columns.map(", ".join)
+    show(
+        "Against each other",
+        "\n".join(duel(both, f"As coded, {a}", f"By the text, {a}") for a in AS_CODED[1:]),
+    )
+    spent = (
+        load_results(RESULTS / "as-coded").groupby(["problem", "algorithm"])["evaluations"].max()
+    )
+    show(
+        "L-SHADE's share of the budget",
+        (spent[:, "L-SHADE"] / spent[:, "JADE"]).agg(["min", "max"]),
+    )
+
+
+def first_round(paper: pd.DataFrame) -> None:
+    """Only accuracy can move, since the claims on CLL rest on 31 runs on all rows already."""
+    one, many = (load_results(RESULTS / name) for name in ("paper", "paper-round-1"))
+    named, found = paper.set_index(KEYS)[["method", "cells", "median_cll"]], {}
+    for title, runs in (("1 run", one[one["round"] == many["round"].max()]), ("31 runs", many)):
+        found[title] = median_runs(runs).groupby(KEYS)["accuracy"].median()
+        series = named.assign(median_accuracy=found[title]).reset_index()
+        accuracy = wide(series, "median_accuracy")
+        print(f"\n======== The first round, {title} a fold")
+        structure_claim(series)
+        show("Ranks by accuracy", ranks(accuracy))
+        show("Mean accuracy", accuracy.mean())
+        others = [method for method in accuracy if method != "Bayes + pso"]
+        show(
+            "Against Bayes",
+            "\n".join(duel(accuracy, m, "Bayes + pso") for m in others if "pso" in m),
+        )
+    shifts = named.assign(shift=100 * (found["31 runs"] - found["1 run"])).drop(GENERATIVE, level=2)
+    by_size = shifts["shift"].groupby(
+        (shifts["cells"] > LARGE).map({False: "small", True: "large"})
+    )
+    spread = {"mean": "mean", "unsigned": lambda s: s.abs().mean(), "most": lambda s: s.abs().max()}
+    show("Points of accuracy with 31 runs, less those with 1", by_size.agg(**spread))
+    seconds = many.drop_duplicates(["settings", "fold", "run"])["seconds"].sum()
+    show("Effort", f"{len(many):,} runs, {seconds / 60:.0f} core-minutes")
+
+
+def local_optima() -> None:
+    runs = load_results(RESULTS / "local-optima")
+    by = runs.groupby(["problem", "algorithm"], sort=False)
+    cll = by["cll"].median().unstack(sort=False)
+    behind = cll.rsub(cll.max(axis=1), axis=0)
+    show("Median CLL with subgroups", cll)
+    summary = {
+        "best, or tied": (behind < TIE).sum(),
+        "median nats behind": behind.median(),
+        "mean rank": cll.round(1).rank(axis=1, ascending=False).mean(),
+        "seconds": by["seconds"].median().unstack(sort=False).sum(),
+    }
+    show("Over the data sets", pd.DataFrame(summary))
+    others = [name for name in cll if name != "restarts"]
+    show("To 0.1 nats", "\n".join(duel(cll.round(1), name, "restarts") for name in others))
+
+
+def main() -> None:
+    paper = series_of("paper")
+    as_coded(paper)
+    first_round(paper)
+    local_optima()
+
+
+if __name__ == "__main__":
+    main()
