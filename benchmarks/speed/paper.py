@@ -18,7 +18,7 @@ import yaml
 from benchmarks.speed.release import both_sides
 
 ROOT = Path(__file__).parents[2]
-N_SAMPLED = 30
+N_SAMPLED = 24
 LEAST_SECONDS = 1.0
 """Short runs are repeated for this long, so that opening a suite and its store counts little."""
 _TIMES = """

@@ -12,7 +12,7 @@ from pymoo_bn.algorithms.core.evolution import DifferentialEvolution
 from pymoo_bn.algorithms.core.generations import FIXED, Rule
 from pymoo_bn.algorithms.core.tunable import Tunable, real
 from pymoo_bn.support.arrays import Ints
-from pymoo_bn.support.checks import one_of, true_or_false
+from pymoo_bn.support.checks import one_of
 
 VARIANTS = [
     f"DE/{base}/{n_differences}/{crossover}"
@@ -89,7 +89,8 @@ class ClassicDE(DifferentialEvolution):
     ) -> None:
         self.variant = variant
         super().__init__(pop_size, **options)
-        self.F, self.CR, self.invert_CR = F, CR, true_or_false("invert_CR", invert_CR)
+        self.F, self.CR = F, CR
+        self._invert_CR_if(invert_CR)
 
     @property
     def min_size(self) -> int:  # type: ignore[override]

@@ -14,7 +14,6 @@ from pymoo_bn.algorithms.core.operators import draw_controls, lehmer_mean
 from pymoo_bn.algorithms.core.tunable import real
 from pymoo_bn.errors import SettingError
 from pymoo_bn.support.arrays import Floats
-from pymoo_bn.support.checks import true_or_false
 
 
 class JADE(AdaptiveDE):
@@ -88,7 +87,8 @@ class JADE(AdaptiveDE):
             raise SettingError(
                 f"archive must be True or False, not {archive!r}. A pymoo Archive goes to minimize."
             )
-        self.c, self.p, self.invert_CR = c, p, true_or_false("invert_CR", invert_CR)
+        self.c, self.p = c, p
+        self._invert_CR_if(invert_CR)
         # The mutation is Eq. (7) with an archive, and Eq. (6) without one.
         self.archive_rate = float(archive)
         self.mean_F = self.mean_CR = 0.5

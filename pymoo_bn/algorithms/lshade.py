@@ -84,7 +84,7 @@ class LSHADE(RememberingDE):
     ) -> None:
         super().__init__(pop_size, memory_size, archive_rate, **options)
         self.p, self.revive_terminal = p, true_or_false("revive_terminal", revive_terminal)
-        self.invert_CR = true_or_false("invert_CR", invert_CR)
+        self._invert_CR_if(invert_CR)
 
     def default_size(self, n_var: int, budget: float) -> float:
         # N_init = 18 D is from Table II. The cap is ours, and leaves a small budget enough

@@ -1,10 +1,15 @@
 """Compiled generations give what the hooks give, and stand back for anything of the user's."""
 
+import functools
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pymoo.core.callback import Callback
 from pymoo.optimize import minimize
+from pymoo.termination import get_termination
 
 from pymoo_bn import JADE, LSHADE, BNCLLProblem, BNError, ClassicDE, fit_network, load_dataset
 from pymoo_bn.algorithms.core import unwatched
@@ -99,7 +104,7 @@ def test_most_trials_of_plain_de_are_ruled_out_by_their_bound(problems, compiled
     assert np.isinf(np.concatenate(compiled)).mean() > 0.6
 
 
-def test_a_replaced_hook_is_called_in_every_generation(problems, compiled, monkeypatch):
+def test_a_replaced_hook_is_called_in_every_generation(problems, compiled):
     calls, problem = [], problems["subgroups"]
 
     class Own(JADE):
@@ -110,10 +115,30 @@ def test_a_replaced_hook_is_called_in_every_generation(problems, compiled, monke
     on_object.search_locally = lambda: calls.append(1)
     for algorithm in (Own(10), on_object):
         minimize(problem, algorithm, ("n_gen", 8), seed=1)
-    monkeypatch.setattr(JADE, "search_locally", Own.search_locally)
-    minimize(problem, JADE(10), ("n_gen", 8), seed=1)
-    assert len(calls) == 3 * 7
+
+    wrapper = functools.wraps(JADE.search_locally)(lambda self: calls.append(1))
+    for replacement in (Own.search_locally, wrapper):
+        with mock.patch.object(JADE, "search_locally", replacement):
+            minimize(problem, JADE(10), ("n_gen", 8), seed=1)
+    callback = Callback()
+    callback.notify = lambda algorithm: calls.append(1)
+    minimize(problem, JADE(10), ("n_gen", 7), seed=1, callback=callback)
+    assert len(calls) == 5 * 7
     assert not compiled
+
+
+def test_a_termination_given_after_the_setup_counts(problems):
+    algorithm = JADE().setup(problems["subgroups"], seed=1)
+    algorithm.termination = get_termination("n_eval", 1000)
+    algorithm.run()
+    assert algorithm.evaluator.n_eval == 1000
+
+
+def test_too_few_donors_raise_an_error_and_do_not_crash(problems):
+    algorithm = LSHADE(10, archive_rate=0)
+    algorithm.min_size = 2
+    with pytest.raises(IndexError, match="donor"):
+        minimize(problems["subgroups"], algorithm, ("n_eval", 1000), seed=1)
 
 
 def test_history_and_verbose_output_have_every_generation(problems, capsys):
@@ -161,6 +186,17 @@ def test_an_inverted_rate_is_the_complement(problems):
         for algorithm in (ClassicDE(20, CR=0.75, invert_CR=True), ClassicDE(20, CR=0.25))
     )
     np.testing.assert_equal(inverted, complement)
+
+
+def test_a_subclass_can_invert_the_rate_by_its_attribute():
+    assert type("Inverted", (JADE,), {"invert_CR": True})().invert_CR
+
+
+def test_a_run_that_is_cut_short_records_its_end(problems):
+    recorder = Recorder(["size"])
+    run = run_traced(problems["subgroups"], LSHADE(50), ("n_eval", 5000), 1, None, recorder, 100)
+    assert recorder.traces["evaluations"][-1] == run.evaluations < 4000
+    assert len(recorder.traces["size"]) >= 40
 
 
 def test_true_generations_cut_lshade_short_without_changing_its_schedule():

@@ -15,6 +15,7 @@ from pymoo_bn.algorithms.core.population import ArrayPopulation
 from pymoo_bn.algorithms.core.trials import Recipe, build_trials, cross
 from pymoo_bn.errors import SettingError
 from pymoo_bn.support.arrays import Bools, Floats, Ints
+from pymoo_bn.support.checks import true_or_false
 from pymoo_bn.support.lanes import LANES
 from pymoo_bn.support.threads import in_parts
 
@@ -309,6 +310,10 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
         super()._setup(problem, **options)
         self.parent_archive = ParentArchive(problem.n_var)
 
+    def _invert_CR_if(self, is_asked: bool) -> None:
+        """Take a constructor's argument, whose default must not undo a subclass's attribute."""
+        self.invert_CR = true_or_false("invert_CR", is_asked) or self.invert_CR
+
     def _rule(self) -> Rule | None:
         """Describe the algorithm to the compiled generations, or return None if they lack it."""
         return None
@@ -317,6 +322,7 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
         """Take over what the compiled generations have learned of F and CR."""
 
     def _run_ahead(self, last: float = math.inf) -> Iterator[tuple[Ints, Floats]]:
+        self._limits = None  # The termination may have changed since the setup.
         # A subclass inherits the rule, but may have changed what the rule describes.
         is_described = "_rule" in vars(type(self)) and not self.is_exponential
         if (

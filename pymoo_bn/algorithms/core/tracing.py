@@ -56,9 +56,9 @@ class Recorder:
 
         evaluator.callback = observe
 
-    def after_generation(self, algorithm: Algorithm) -> None:
-        """Add to the traces, at most ``N_MARKS`` times in a run and at its end."""
-        if (share := algorithm.termination.perc) < self._next_mark:
+    def after_generation(self, algorithm: Algorithm, share: float) -> None:
+        """Add to the traces, at most ``N_MARKS`` times in a run and at its end, a share of 1."""
+        if share < self._next_mark:
             return
         self._next_mark = min((math.floor(share * N_MARKS) + 1) / N_MARKS, 1.0)
         for name, values in self.traces.items():
@@ -119,9 +119,10 @@ def run_traced(
             lowest = found
             if not found[0] and found[1] < math.inf:
                 trace[int(algorithm.evaluator.n_eval)] = found[1]
+        share = max(algorithm.termination.perc, ((algorithm.n_gen or 1) - 1) / last)
         if recorder:
-            recorder.after_generation(algorithm)
-        _show(bar, lowest[1], algorithm.termination.perc)
+            recorder.after_generation(algorithm, share)
+        _show(bar, lowest[1], share)
     best, (violation, cost) = algorithm.opt[0].X if is_quick else best, lowest
     if best is None or (cost == math.inf and not violation):
         raise SettingError(f"{type(algorithm).__name__} found no feasible point of finite cost.")

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 # Ctrl-C and a progress bar wait for a stretch of generations, which is sized to last about this.
 _SECONDS_PER_STRETCH = 0.05
 _MOST_TRIALS_PER_STRETCH = 2**16
+# The compiled generations do not check that there are enough donors.
+_FEWEST_INDIVIDUALS = 4
 
 
 def is_unwatched(algorithm: "DifferentialEvolution") -> bool:
@@ -36,6 +38,7 @@ def is_unwatched(algorithm: "DifferentialEvolution") -> bool:
         and not termination.force_termination
         and min(algorithm.limits) < math.inf
         and type(algorithm.callback) is Callback
+        and not any(map(callable, vars(algorithm.callback).values()))
         and type(display) is Display
         and not (display.verbose or display.progress or algorithm.save_history)
         and type(algorithm.random_state.bit_generator) is np.random.PCG64
@@ -43,7 +46,7 @@ def is_unwatched(algorithm: "DifferentialEvolution") -> bool:
         and "pop" not in algorithm._views
         and algorithm.population.values.keys() == {"X", "F"}
         and bool(np.isfinite(algorithm.population.cost).all())
-        and len(algorithm.population) >= algorithm.min_size
+        and len(algorithm.population) >= algorithm.min_size >= _FEWEST_INDIVIDUALS
         and not _is_patched(algorithm)
     )
 
@@ -53,7 +56,8 @@ def _is_patched(algorithm: object) -> bool:
     for holder in (algorithm, *type(algorithm).__mro__[:-1]):
         for name, value in vars(holder).items():
             if callable(value) and callable(getattr(type(algorithm), name, None)):
-                source = getattr(value, "__module__", None) or ""
+                # A wrapper may copy a function's module, but not its globals.
+                source = getattr(value, "__globals__", {}).get("__name__", "")
                 if holder is algorithm or source.partition(".")[0] not in ("pymoo", "pymoo_bn"):
                     return True
     return False
