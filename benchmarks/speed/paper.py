@@ -36,8 +36,8 @@ def sample(n):
 
     with store.reading(ROOT / "benchmarks/results/paper") as stored:
         parts = pd.read_sql(_TIMES, stored.db)
-    # In order of time, the sample spreads over small and large networks as evenly as it can.
-    parts = parts.sort_values("seconds", kind="stable")
+    # In this order each method gets its share of the sample, spread over small and large networks.
+    parts = parts.sort_values(["algorithm", "seconds"], kind="stable")
     moments = (np.arange(n) + 0.5) / n * parts["seconds"].sum()
     return parts.iloc[np.searchsorted(parts["seconds"].cumsum(), moments)]
 

@@ -1,6 +1,7 @@
 """pymoo's multi-objective swarms, made to repeat for a seed."""
 
-from functools import partial
+from functools import cache, partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,17 @@ class Swarm(MOPSO_CD):
     """
 
     archive: Any
+    cd: Any
+
+    def _select_diverse_leaders(self) -> Any:
+        # pymoo measures the crowding of the same archive again for every particle.
+        measure = self.cd
+        crowding = cache(lambda: measure.do(self.archive.get("F")))
+        self.cd = SimpleNamespace(do=lambda F: crowding())
+        try:
+            return super()._select_diverse_leaders()
+        finally:
+            self.cd = measure
 
     def _update_archive(self, pop: Population) -> Archive:
         candidates = Population.merge(self.archive, pop).view(Population)[::-1]

@@ -1,6 +1,7 @@
 """Structure learning as a pymoo problem with two objectives."""
 
 import copy
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -141,7 +142,7 @@ class BNStructureProblem(Problem):
                 f"structure() takes one vector of {self.n_var:,} genes, not shape {genes.shape}. "
                 "Pick one, such as result.X[knee(result.F)]."
             )
-        return from_matrix(self._arcs(genes[0]), self._names, self._constraints.target)
+        return from_matrix(next(self._arcs(genes)), self._names, self._constraints.target)
 
     def vector(self, structure: Structure) -> Floats:
         """Encode a structure as genes, for example to start a search from it.
@@ -205,8 +206,9 @@ class BNStructureProblem(Problem):
             tuple((*sorted(place[p] for p in structure.parents(n)), place[n]) for n in place)
         )
 
-    def _arcs(self, x: Floats) -> Bools:
-        return _decode(np.nan_to_num(x), self._constraints, self._threshold)
+    def _arcs(self, X: Floats) -> Iterator[Bools]:
+        genes = np.nan_to_num(np.ascontiguousarray(X, dtype=float))
+        return (_decode(x, self._constraints, self._threshold) for x in genes)
 
     def _scores_of(self, families: tuple[Family, ...]) -> tuple[float, float]:
         if len(self._known) > _MOST_REMEMBERED:
@@ -217,7 +219,7 @@ class BNStructureProblem(Problem):
         return self._known[families]
 
     def _evaluate(self, X: Floats, out: dict[str, Any], *args: Any, **kwargs: Any) -> None:
-        families = (self._scores.families(self._arcs(x)) for x in np.asarray(X, dtype=float))
+        families = map(self._scores.families, self._arcs(X))
         out["F"] = np.array([self._scores_of(found) for found in families]) / (self._naive_mdl, 1)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "BNStructureProblem":

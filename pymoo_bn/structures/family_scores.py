@@ -54,7 +54,8 @@ class FamilyScores:
     def families(self, arcs: Bools) -> tuple[Family, ...]:
         """List every node's family, from an adjacency matrix that is indexed [parent, child]."""
         parents: list[list[int]] = [[] for _ in arcs]
-        for parent, child in np.argwhere(arcs).tolist():
+        sources, ends = arcs.nonzero()
+        for parent, child in zip(sources.tolist(), ends.tolist(), strict=True):
             parents[child].append(parent)
         return tuple((*found, node) for node, found in enumerate(parents))
 
