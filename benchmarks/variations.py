@@ -3,6 +3,9 @@
 python -m benchmarks.variations
 """
 
+import itertools
+import statistics
+
 import pandas as pd
 
 from benchmarks.verdicts import (
@@ -16,7 +19,7 @@ from benchmarks.verdicts import (
     structure_claim,
     wide,
 )
-from pymoo_bn import load_results
+from pymoo_bn import fit_network, load_dataset, load_results
 from pymoo_bn.experiments.report.results import median_runs
 
 AS_CODED = ["DE CR 0.3", "JADE", "JADE archive", "L-SHADE"]
@@ -59,6 +62,16 @@ def as_coded(paper: pd.DataFrame) -> None:
         "L-SHADE's share of the budget",
         (spent[:, "L-SHADE"] / spent[:, "JADE"]).agg(["min", "max"]),
     )
+
+
+def one_change_at_a_time() -> None:
+    """These few runs are made afresh."""
+    data, found = load_dataset("tic-tac-toe"), {}
+    for is_inverted, last in itertools.product([False, True], [None, 10 * data.shape[1]]):
+        settings = {"parameters": "lshade", "invert_CR": is_inverted, "true_generations": last}
+        runs = [fit_network(data, seed=seed, **settings).training.cll for seed in range(1, 32)]
+        found[f"invert_CR {is_inverted}, true_generations {last}"] = statistics.median(runs)
+    show("L-SHADE's median CLL on tic-tac-toe", pd.Series(found))
 
 
 def first_round(paper: pd.DataFrame) -> None:
@@ -108,6 +121,7 @@ def local_optima() -> None:
 def main() -> None:
     paper = series_of("paper")
     as_coded(paper)
+    one_change_at_a_time()
     first_round(paper)
     local_optima()
 
