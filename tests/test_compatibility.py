@@ -61,7 +61,7 @@ INTERNAL_MEMBERS = {
     Scores: "add",
     pymoo_bn.EvolutionaryAlgorithm: "options",
     Variable: "bin encode gap_words",
-    BNCLLProblem: "cost_of_repaired repair_in_place repaired sample unbounded_form",
+    BNCLLProblem: "batch_scorer cost_of_repaired repair_in_place repaired sample unbounded_form",
 }
 INSTANCE_MEMBERS = {BayesianNetwork: ["left_out", "training"], BNCLLProblem: ["structure"]}
 
