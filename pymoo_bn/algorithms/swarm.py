@@ -1,7 +1,6 @@
 """pymoo's multi-objective swarms, made to repeat for a seed."""
 
-from functools import cache, partial
-from types import SimpleNamespace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,17 +17,23 @@ class Swarm(MOPSO_CD):
     """
 
     archive: Any
-    cd: Any
+    pbest: Any
+    pbest_f: Any
+    random_state: Any
 
     def _select_diverse_leaders(self) -> Any:
-        # pymoo measures the crowding of the same archive again for every particle.
-        measure = self.cd
-        crowding = cache(lambda: measure.do(self.archive.get("F")))
-        self.cd = SimpleNamespace(do=lambda F: crowding())
-        try:
+        """Hold pymoo's tournaments all at once, where it reads the archive again for each one."""
+        if len(self.archive) < 2:
             return super()._select_diverse_leaders()
-        finally:
-            self.cd = measure
+        crowding = self.cd.do(self.archive.get("F"))
+        first, second = self.random_state.integers(len(crowding), size=(self.pop_size, 2)).T
+        return list(self.archive[np.where(crowding[first] > crowding[second], first, second)])
+
+    def _update_pbest(self, new_pop: Population) -> None:
+        """Move the bests that are dominated. pymoo's crowding never tells two points apart."""
+        F = new_pop.get("F")
+        for i in np.flatnonzero((self.pbest_f >= F).all(axis=1) & (self.pbest_f > F).any(axis=1)):
+            self.pbest[i], self.pbest_f[i] = new_pop[i].copy(), F[i]
 
     def _update_archive(self, pop: Population) -> Archive:
         candidates = Population.merge(self.archive, pop).view(Population)[::-1]

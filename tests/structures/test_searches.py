@@ -21,7 +21,7 @@ from pymoo_bn import (
     plot_front,
     structure_front,
 )
-from pymoo_bn.algorithms.swarm import Swarm
+from pymoo_bn.algorithms.swarm import Swarm, seed_archives
 from pymoo_bn.learning.registry import PARAMETER_LEARNERS, STRUCTURE_LEARNERS
 from tests.reference import golden_edges, leave_one_out_error, random_table
 
@@ -77,6 +77,21 @@ def test_a_seed_gives_one_front_also_when_the_archive_overflows(algorithm):
     )
     assert first.points == again.points != other.points
     assert first.points[-1].error < first.tan.error
+
+
+@pytest.mark.parametrize("archive_size", [1, 2, 200])
+def test_the_swarm_flies_as_pymoos_does_with_the_same_archive(archive_size):
+    class PymoosFlight(Swarm):
+        _select_diverse_leaders = MOPSO_CD._select_diverse_leaders
+        _update_pbest = MOPSO_CD._update_pbest
+
+    problem = BNStructureProblem(load_dataset("tic-tac-toe"))
+    ours, theirs = (swarm(21, archive_size=archive_size) for swarm in (Swarm, PymoosFlight))
+    for swarm in (ours, theirs):
+        seed_archives(swarm.setup(problem, termination=("n_gen", 12), seed=3))
+        swarm.run()
+    np.testing.assert_array_equal(ours.pop.get("X"), theirs.pop.get("X"))
+    np.testing.assert_array_equal(ours.pbest.get("X"), theirs.pbest.get("X"))
 
 
 def test_the_front_can_be_read_drawn_and_chosen_from(tmp_path):
