@@ -39,7 +39,9 @@ def sample(n):
     # In this order each method gets its share of the sample, spread over small and large networks.
     parts = parts.sort_values(["algorithm", "seconds"], kind="stable")
     moments = (np.arange(n) + 0.5) / n * parts["seconds"].sum()
-    return parts.iloc[np.searchsorted(parts["seconds"].cumsum(), moments)]
+    sampled = parts.iloc[np.searchsorted(parts["seconds"].cumsum(), moments)]
+    # Each part stands for so many of its runs.
+    return sampled.assign(weight=parts["seconds"].sum() / n * sampled["n"] / sampled["seconds"])
 
 
 def suites(part):
@@ -72,7 +74,7 @@ def last_timed(steps):
 
 
 def main(folder, n=N_SAMPLED):
-    sides, ratios, n_same = both_sides(folder), [], 0
+    sides, ratios, n_same, minutes = both_sides(folder), [], 0, np.zeros(2)
     compiling = {
         "problems": {"data": ["glass2", "lymphography"], "structures": ["tan", "pso"]},
         "algorithms": [{"use": name, "budget": 2000} for name in ("de", "jade", "lshade")],
@@ -85,12 +87,14 @@ def main(folder, n=N_SAMPLED):
         (now, ours), (then, theirs) = (s.submit(last_timed, suites(part)).result() for s in sides)
         is_same = np.allclose(ours, theirs, rtol=1e-12, atol=0, equal_nan=True)
         ratios, n_same = [*ratios, now / then], n_same + is_same
+        minutes += np.array([now, then]) * part.weight / len(ours) / 60
         name = f"{part.problem}, {part.structure}, {part.algorithm or 'search'}"
         name += ", folds" * part.is_folded
         print(f"{name:56}{now:7.2f}{then:9.2f}{now / then:7.2f}  {is_same}", flush=True)
     print(
         f"The suite is {1 / np.mean(ratios):.2f} times faster. {n_same} of {n} results are equal."
     )
+    print("Here it would take {:.0f} core-minutes, and the release {:.0f}.".format(*minutes))
 
 
 if __name__ == "__main__":
