@@ -19,6 +19,7 @@ from pymoo_bn.experiments.suite.loading import load_suite
         "penalty",
         "as-coded",
         "local-optima",
+        "paper-round-1",
     ],
 )
 def test_a_stored_suite_lacks_no_run(name):
