@@ -1,6 +1,7 @@
 """What a hook in NumPy costs beside pymoo's DE, and what recording adds to a run."""
 
 import functools
+import itertools
 
 from pymoo.optimize import minimize
 
@@ -17,6 +18,10 @@ class InNumPy(JADE):
         return X[r1] + F[:, None] * (X[r2] - X[r3])
 
 
+class Subclass(LSHADE):
+    """Like any user's variant, it runs on the hooks and not in compiled generations."""
+
+
 def main():
     rows = []
     for n_var, budget in BUDGETS.items():
@@ -29,17 +34,17 @@ def main():
     print_table("µs per evaluation of a trivial objective", header, rows)
 
     rows = []
-    for name in ("corral", "chess", "vehicle"):
+    for name, kind in itertools.product(("corral", "chess", "vehicle"), (LSHADE, Subclass)):
         problem = BNCLLProblem(load_dataset(name))
 
-        def run(is_recorded, problem=problem):
+        def run(is_recorded, problem=problem, kind=kind):
             recorder = Recorder(RECORDS) if is_recorded else None
             run_traced(
-                problem, LSHADE(POP_SIZE), ("n_eval", problem.suggested_budget), 1, None, recorder
+                problem, kind(POP_SIZE), ("n_eval", problem.suggested_budget), 1, None, recorder
             )
 
         plain, recorded = best_seconds(
             *(functools.partial(run, b) for b in (False, True)), rounds=9
         )
-        rows.append((name, 1000 * plain, f"{recorded / plain - 1:+.1%}"))
+        rows.append((f"{name}, {kind.__name__}", 1000 * plain, f"{recorded / plain - 1:+.1%}"))
     print_table("An L-SHADE run", ("", "ms", "with improvements and all five traces"), rows)

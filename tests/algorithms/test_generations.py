@@ -13,7 +13,7 @@ from pymoo.termination import get_termination
 
 from pymoo_bn import JADE, LSHADE, BNCLLProblem, BNError, ClassicDE, fit_network, load_dataset
 from pymoo_bn.algorithms.core import unwatched
-from pymoo_bn.algorithms.core.tracing import Recorder, run_traced
+from pymoo_bn.algorithms.core.tracing import RECORDS, Recorder, run_traced
 
 ALGORITHMS = {
     "DE": lambda **options: ClassicDE(70, **options),
@@ -88,12 +88,18 @@ def test_any_size_and_budget_end_as_with_the_hooks(problems, kind, size, budget)
     assert found.algorithm.evaluator.n_eval == budget
 
 
+@pytest.mark.parametrize("records", [(), RECORDS])
+@pytest.mark.parametrize(
+    ("limit", "last"), [(("n_eval", 14_000), None), (("n_gen", 200), None), (("n_eval", 9000), 120)]
+)
 @pytest.mark.parametrize("name", ["DE", "L-SHADE"])
-def test_the_trace_and_the_improvements_are_those_of_the_hooks(problems, compiled, name):
+def test_the_traces_and_the_improvements_are_those_of_the_hooks(
+    problems, compiled, name, limit, last, records
+):
     def traced(**options):
-        recorder, algorithm = Recorder(), ALGORITHMS[name](**options)
-        run = run_traced(problems["four classes"], algorithm, ("n_eval", 9000), 1, None, recorder)
-        return run.trace, recorder.improvements
+        recorder, algorithm = Recorder(records), ALGORITHMS[name](**options)
+        run = run_traced(problems["four classes"], algorithm, limit, 1, None, recorder, last)
+        return run.trace, recorder.improvements, recorder.traces
 
     assert traced() == traced(callback=lambda _: None)
     assert compiled

@@ -178,13 +178,14 @@ class ArrayAlgorithm(Algorithm, RenamedAttributes):
         """Run to the end, and return pymoo's result."""
         if self.has_next():
             self.next()
-            for _ in self._run_ahead():
+            for _ in self._run_ahead(math.inf, 1.0):
                 pass
         return super().run()
 
-    def _run_ahead(self, last: float = math.inf) -> Iterator[tuple[Ints, Floats]]:
-        """Run generations before number ``last`` in a faster way than ``next``, if there is one.
+    def _run_ahead(self, last: float, share: float) -> Iterator[tuple[Ints, Floats]]:
+        """Run generations in a faster way than ``next``, if there is one.
 
+        It stops short of a ``share`` of the run, which ends with generation ``last`` at the latest.
         It yields, a few generations at a time, the evaluations spent and the best cost after each.
         """
         return iter(())

@@ -1,6 +1,5 @@
 """A generation of differential evolution, with a hook for each of its steps."""
 
-import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -321,7 +320,7 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
     def _adopt_rule(self, rule: Rule) -> None:
         """Take over what the compiled generations have learned of F and CR."""
 
-    def _run_ahead(self, last: float = math.inf) -> Iterator[tuple[Ints, Floats]]:
+    def _run_ahead(self, last: float, share: float) -> Iterator[tuple[Ints, Floats]]:
         self._limits = None  # The termination may have changed since the setup.
         # A subclass inherits the rule, but may have changed what the rule describes.
         is_described = "_rule" in vars(type(self)) and not self.is_exponential
@@ -331,7 +330,7 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
             and unwatched.is_unwatched(self)
             and (rule := self._rule())
         ):
-            yield from unwatched.stretches(self, rule, last)
+            yield from unwatched.stretches(self, rule, last, share)
 
     def _propose(self, most: float) -> Floats:
         repair = self._hints.repair_in_place

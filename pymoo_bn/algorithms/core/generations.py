@@ -82,19 +82,19 @@ def run_generations(
     screens: bool | None,
     bits: Any,
     limits: Floats,
-    last: int,
+    stops: Floats,
     log: Log,
 ) -> int:
     """Run generations while ``log`` has room, and return their number.
 
     ``limits`` holds the run's evaluations and generations, which the population's size follows. It
-    stops before the generation that spends the last evaluation, and before generation ``last``.
+    stops before the generation that would reach the evaluations or the number in ``stops``.
     If ``screens`` is None, no trial is screened, and the code for that is not even compiled.
     """
     counts, n_logged, n_run = pool.counts, 0, 0
     while (
-        counts[SPENT] + counts[SIZE] < limits[0]
-        and counts[GENERATION] < last
+        counts[SPENT] + counts[SIZE] < stops[0]
+        and counts[GENERATION] < stops[1]
         and n_logged + counts[SIZE] <= len(log.costs)
     ):
         n = counts[SIZE]

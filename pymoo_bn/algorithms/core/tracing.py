@@ -37,7 +37,7 @@ class Recorder:
     def __init__(self, names: Sequence[str] = ()) -> None:
         self.improvements: list[tuple[int, float]] = []
         self.traces: dict[str, list[float]] = {n: [] for n in ("evaluations", *names) if names}
-        self._lowest, self._next_mark = math.inf, 0.0 if names else math.inf
+        self._lowest, self.next_mark = math.inf, 0.0 if names else math.inf
 
     def watch(self, algorithm: Algorithm) -> None:
         """Have every evaluation of an algorithm that is set up reported here."""
@@ -58,9 +58,9 @@ class Recorder:
 
     def after_generation(self, algorithm: Algorithm, share: float) -> None:
         """Add to the traces, at most ``N_MARKS`` times in a run and at its end, a share of 1."""
-        if share < self._next_mark:
+        if share < self.next_mark:
             return
-        self._next_mark = min((math.floor(share * N_MARKS) + 1) / N_MARKS, 1.0)
+        self.next_mark = min((math.floor(share * N_MARKS) + 1) / N_MARKS, 1.0)
         for name, values in self.traces.items():
             if name != "best":
                 values.append(_measured(algorithm, name))
@@ -99,16 +99,17 @@ def run_traced(
     trace: dict[int, float] = {}
     best, lowest = None, (math.inf, math.inf)
     is_quick = isinstance(algorithm, ArrayAlgorithm) and not problem.has_constraints()
-    last, n_run = generations or math.inf, 0
+    last, reached = generations or math.inf, 0.0
     while algorithm.has_next() and (algorithm.n_gen or 1) <= last:
-        if n_run == 1 and is_quick and not (recorder and recorder.traces):
-            for counts, costs in algorithm._run_ahead(last):
+        mark = min(recorder.next_mark, 1.0) if recorder else 1.0
+        if is_quick and algorithm.is_initialized and reached < mark:
+            reached = mark
+            for counts, costs in algorithm._run_ahead(last, mark):
                 is_lower = np.diff(costs, prepend=lowest[1]) < 0
                 trace.update(zip(counts[is_lower].tolist(), costs[is_lower].tolist(), strict=True))
                 lowest = 0.0, float(costs[-1])
                 _show(bar, lowest[1], counts[-1] / algorithm.limits.evaluations)
         algorithm.next()
-        n_run += 1
         if is_quick:
             found = 0.0, algorithm.best_cost
         else:

@@ -64,16 +64,17 @@ def _is_patched(algorithm: object) -> bool:
 
 
 def stretches(
-    algorithm: "DifferentialEvolution", rule: Rule, last: float
+    algorithm: "DifferentialEvolution", rule: Rule, last: float, share: float
 ) -> Iterator[tuple[Ints, Floats]]:
-    """Run the generations before the last, and yield their evaluations and best costs in batches.
+    """Run generations up to a share of the run, and yield evaluations and best costs in batches.
 
-    The last one is left to the hooks, which set what pymoo shows of a generation, such as ``off``.
+    The one that reaches the share is left to the hooks, which set what pymoo shows of a generation,
+    such as ``off``.
     """
     assert algorithm._hints.batch_scorer is not None
     scorer, pool = algorithm._hints.batch_scorer(), _pooled(algorithm, rule)
     limits = np.array([algorithm.limits.evaluations, algorithm.limits.generations], dtype=float)
-    last = math.ceil(min(last, limits[1], 2**62))
+    stops = np.floor(share * np.minimum(limits, (math.inf, last)))
     bits, room = algorithm.random_state.bit_generator, len(algorithm.population)
     # Adaptation keeps so many trials successful that screening them would not pay.
     screens = True if rule.adaptation == generations.FIXED else None
@@ -81,7 +82,7 @@ def stretches(
         while True:
             log = Log(np.empty(room), np.empty(room, np.int64), np.empty(room))
             spent, started = int(pool.counts[generations.SPENT]), time.perf_counter()
-            if not (n := run_generations(pool, rule, scorer, screens, bits, limits, last, log)):
+            if not (n := run_generations(pool, rule, scorer, screens, bits, limits, stops, log)):
                 return
             if time.perf_counter() - started < _SECONDS_PER_STRETCH:
                 room = max(min(4 * room, _MOST_TRIALS_PER_STRETCH), room)
