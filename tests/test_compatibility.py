@@ -39,6 +39,7 @@ from pymoo_bn.learning.steps import parameter_step, structure_step
 from pymoo_bn.network.formats.registry import FORMATS
 from pymoo_bn.network.training import Optimum, Training
 from tests.awkward import awkward_table
+from tests.release import kept
 
 FIXTURES = Path(__file__).parent / "fixtures"
 WITHOUT_OWN_ARGUMENTS = (
@@ -157,6 +158,17 @@ def test_a_version_1_model_keeps_its_dates():
     assert network.variable("when").states == ("<=2024-02-03", ">2024-02-03")
     new = pd.DataFrame({"when": ["03/02/2024", "02/03/2024"]})
     assert network.predict(new).tolist() == ["early", "late"]
+
+
+@pytest.mark.skipif(int(pd.__version__.split(".")[0]) < 3, reason="pandas 3 wrote the frames")
+@pytest.mark.filterwarnings("ignore::pymoo_bn.errors.DataWarning")
+def test_version_1_pickles_give_the_answers_that_they_gave(tmp_path):
+    shutil.unpack_archive(FIXTURES / "version1" / "pickles.zip", tmp_path)
+    wanted = json.loads((tmp_path / "answers.json").read_text())
+    assert len(wanted) == 18
+    for name, answers in wanted.items():
+        # Another processor may round otherwise, in the runs that go on.
+        kept.assert_same(kept.answers(kept.opened(tmp_path / name)), answers, 1e-6)
 
 
 def test_version_1_results_open_and_resume(tmp_path):

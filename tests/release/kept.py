@@ -18,11 +18,29 @@ from pymoo.problems import get_problem
 
 import pymoo_bn as bn
 
-MODELS = ["model.json", "model.xmlbif", "model.bif"]
+FORMATS = ["json", "xmlbif", "bif", "net", "xdsl"]
 ALGORITHMS = [
-    *("ClassicDE", "JADE", "SHADE", "LSHADE", "JSO"),
-    *("SHADEILS", "MemeticLSHADE", "builtin_de"),
+    *("ClassicDE", "JADE", "SHADE", "LSHADE", "JSO", "NLSHADERSP", "LSRTDE"),
+    *("SHADEILS", "MemeticLSHADE", "MOS", "MASWChains", "builtin_de"),
 ]
+FITS = {
+    "regularized": {"parameters": "regularized"},
+    "subgroups": {
+        "parameters": "regularized",
+        "subgroups": 2,
+        "positive": "high",
+        "threshold": 0.2,
+    },
+    "costs": {"structure": "kdb", "parameters": "regularized", "costs": {"mid": 4}},
+    "evolved subgroups": {"parameters": "lshade", "subgroups": 2, "budget": 400},
+    "mle": {"parameters": "mle"},
+    "bayes": {"parameters": "bayes"},
+    "awnb": {"parameters": "awnb"},
+    "de": {"parameters": "de", "budget": 600},
+    "jade": {"parameters": "jade", "budget": 600, "gap_closed": True},
+    "lshade": {"parameters": "lshade", "budget": 600},
+}
+"""The settings of the networks. Those of the first four are saved in every format."""
 SUITE = """
 problems:
   - {data: table.csv, structures: [tan, {use: kdb, max_parents: 1}]}
@@ -34,7 +52,7 @@ algorithms:
   - regularized
   - {use: JADE, budget: 200}
   - sklearn.dummy.DummyClassifier
-protocol: {cross_validation: {hidden: 0.2}}
+protocol: {cross_validation: {hidden: 0.2}, record: [F, CR, size, diversity, best]}
 """
 
 
@@ -63,6 +81,10 @@ def new_rows():
     return rows.mask(np.random.default_rng(1).random(rows.shape) < 0.2)
 
 
+def fitted(name):
+    return bn.fit_network(table(), seed=1, **FITS[name])
+
+
 def in_mid_run(name, problem):
     algorithm = getattr(bn, name)(20).setup(problem, termination=("n_eval", 600), seed=1)
     for _ in range(6):
@@ -72,41 +94,72 @@ def in_mid_run(name, problem):
 
 def objects():
     data, corral = table(), bn.load_dataset("corral")
-    network = bn.fit_network(data, seed=1)
+    networks = {name: fitted(name) for name in FITS}
     helped = bn.BNCLLProblem(corral, encoding="log", init="generative", penalty=0.5)
+    asked = in_mid_run("JADE", helped)
+    asked.ask()
     return {
-        "network": network,
-        "evolved network": bn.fit_network(data, parameters="jade", budget=400, gap_closed=True),
+        **networks,
         "classifier": bn.BNClassifier(random_state=0).fit(data.iloc[:, :-1], data["class"]),
-        "explanation": network.explain(new_rows()),
+        "explanation": networks["regularized"].explain(new_rows()),
+        "reasons": networks["subgroups"].reasons(new_rows()),
+        "effects": networks["subgroups"].effects(),
         "scores": bn.compare_learners(data, parameters="bayes", seed=1)["tan + bayes"],
         "front": bn.structure_front(corral, seed=1, search_budget=100),
         "structure problem": bn.BNStructureProblem(corral),
+        "problem": bn.BNCLLProblem(data, subgroups=2, positive="low", threshold=0.2),
         "result": minimize(helped, bn.JADE(20), ("n_gen", 3), seed=1, save_history=True),
         "run with options": in_mid_run("LSHADE", helped),
+        "run between ask and tell": asked,
         "run on a function": in_mid_run("SHADEILS", get_problem("rastrigin", n_var=4)),
         **{f"run of {name}": in_mid_run(name, bn.BNCLLProblem(corral)) for name in ALGORITHMS},
+    }
+
+
+def predictions(network):
+    """What a network predicts and decides, and its tables."""
+    columns = [name for name in network.nodes if name in table()]
+    arcs = [arc for arc in network.edges if set(arc) <= set(columns)]
+    return {
+        "posteriors": network.predict_proba(new_rows()).to_numpy().tolist(),
+        "decisions": repr(network.predict(new_rows()).tolist()),
+        "cll": network.cll(table()),
+        "cells": network.cells.tolist(),
+        "parts": repr([arcs, network.classes, network.left_out]),
+        "states": repr([network.variable(name).states for name in columns]),
+    }
+
+
+def knowledge_of_rows(network):
+    """What follows from the record that a network keeps of its training rows."""
+    return {
+        "event": repr([network.positive, network.threshold, network.hidden]),
+        "reasons": network.reasons(new_rows()).contributions.to_numpy().tolist(),
+        "misfit": network.misfit or 0.0,
+        "query": network.query("class", {"größe": ">0.9"}).tolist(),
     }
 
 
 def answers(thing):
     """A dict of plain values, which the working tree must give too."""
     if isinstance(thing, bn.BayesianNetwork):
-        return {
-            "posteriors": thing.predict_proba(new_rows()).to_numpy().tolist(),
-            "log-odds": thing.explain(new_rows()).log_odds.tolist(),
-            "cll": thing.cll(table()),
-            "parts": repr([thing.edges, thing.classes, thing.left_out, thing.training]),
-            "states": repr([thing.variable(name).states for name in thing.nodes]),
-        }
+        return predictions(thing) | knowledge_of_rows(thing) | {"training": repr(thing.training)}
     if isinstance(thing, bn.BNClassifier):
         return answers(thing.network_) | {"predicted": repr(thing.predict(new_rows()).tolist())}
+    if isinstance(thing, bn.BNCLLProblem):
+        return answers(thing.network(np.random.default_rng(0).random(thing.n_var)))
     if isinstance(thing, bn.Explanation):
-        return {"terms": thing.contributions.to_numpy().tolist(), "sum": thing.log_odds.tolist()}
+        return {
+            "terms": thing.contributions.to_numpy().tolist(),
+            "sum": thing.log_odds.tolist(),
+            "sides": repr([thing.prediction.tolist(), thing.against.tolist()]),
+        }
     if isinstance(thing, bn.StructureFront):
         return {"table": thing.table.to_csv(), "knee": repr(thing.structure().edges)}
     if isinstance(thing, bn.BNStructureProblem):
         return {"F": thing.evaluate(np.random.default_rng(0).random((5, thing.n_var))).tolist()}
+    if hasattr(thing, "importance"):
+        return {"importance": thing.importance.tolist(), "rows": list(thing.main("plan")["rows"])}
     if hasattr(thing, "confusion"):
         return {"accuracy": thing.accuracy, "confusion": thing.confusion.to_csv()}
     if hasattr(thing, "history") and not hasattr(thing, "run"):
@@ -118,14 +171,31 @@ def answers(thing):
     return {"X": result.X.tolist(), "F": result.F.tolist()}
 
 
+def opened(path):
+    if path.suffix != ".pickle":
+        return bn.BayesianNetwork.load(path)
+    # What has opened can be stored again.
+    return pickle.loads(pickle.dumps(pickle.loads(path.read_bytes())))
+
+
+def assert_same(found, wanted, tolerance=1e-9):
+    for question, answer in wanted.items():
+        if isinstance(answer, str):
+            assert found[question] == answer, question
+        else:
+            np.testing.assert_allclose(
+                found[question], answer, tolerance, tolerance / 1000, err_msg=question
+            )
+
+
 def write(folder):
-    found, things = {}, objects()
-    for name in MODELS:
-        things["network"].save(folder / name)
-        found[name] = answers(bn.BayesianNetwork.load(folder / name))
+    things = objects()
     for name, thing in things.items():
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(thing))
-        found[f"{name}.pickle"] = answers(thing)
+    for name in list(FITS)[:4]:
+        for extension in FORMATS:
+            things[name].save(folder / f"{name}.{extension}")
+    found = {path.name: answers(opened(path)) for path in sorted(folder.iterdir())}
     (folder / "answers.json").write_text(json.dumps(found), encoding="utf-8")
 
     table().to_csv(folder / "table.csv", index=False)
@@ -133,7 +203,7 @@ def write(folder):
     tally = bn.run_suite(folder / "suite.yaml", folder / "results")
     assert tally.made == tally.planned, tally
     (folder / "tally.pickle").write_bytes(pickle.dumps(tally))
-    bn.load_results(folder / "results").to_pickle(folder / "runs.pickle")
+    bn.load_results(folder / "results", traces=True).to_pickle(folder / "runs.pickle")
     (folder / "package.txt").write_text(bn.__file__, encoding="utf-8")
 
 

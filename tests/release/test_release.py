@@ -11,13 +11,12 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
-from pymoo_bn import BayesianNetwork, load_results, run_suite
+from pymoo_bn import load_results, run_suite
 from tests.manual import ROOT, examples, pages, run_examples
-from tests.release.kept import answers
+from tests.release.kept import FITS, answers, assert_same, fitted, opened, predictions
 
 if "PYMOO_BN_RELEASE" not in os.environ:
     pytest.skip("PYMOO_BN_RELEASE names no folder from .ci/release", allow_module_level=True)
@@ -34,17 +33,14 @@ def test_the_release_wrote_them_and_not_the_working_tree():
 @pytest.mark.filterwarnings("ignore::pymoo_bn.errors.DataWarning")
 @pytest.mark.parametrize("name", WANTED)
 def test_a_model_or_pickle_gives_the_answers_that_it_gave(name):
-    is_pickle = name.endswith(".pickle")
-    thing = (
-        pickle.loads((KEPT / name).read_bytes()) if is_pickle else BayesianNetwork.load(KEPT / name)
-    )
-    if is_pickle:  # What has opened can be stored again.
-        thing = pickle.loads(pickle.dumps(thing))
-    for question, found in answers(thing).items():
-        if isinstance(found, str):
-            assert found == WANTED[name][question]
-        else:
-            np.testing.assert_allclose(found, WANTED[name][question], rtol=1e-9, atol=1e-12)
+    assert_same(answers(opened(KEPT / name)), WANTED[name])
+
+
+@pytest.mark.filterwarnings("ignore::pymoo_bn.errors.DataWarning")
+@pytest.mark.parametrize("name", FITS)
+def test_a_learner_gives_the_releases_network_from_the_same_seed(name):
+    found = predictions(fitted(name))
+    assert_same(found, {question: WANTED[f"{name}.pickle"][question] for question in found})
 
 
 def test_results_open_whole_and_resume_with_nothing_to_run(tmp_path):
@@ -55,15 +51,14 @@ def test_results_open_whole_and_resume_with_nothing_to_run(tmp_path):
             return db.execute("SELECT key, folds, round, fold, seconds FROM structures").fetchall()
 
     wanted, structures = pd.read_pickle(KEPT / "runs.pickle"), stored()
-    # The release also gave a share of a gap that is next to nil.
-    wanted.loc[wanted["optimum"] - wanted["generative_cll"] < 0.5, "gap_closed"] = np.nan
-    pd.testing.assert_frame_equal(load_results(folder)[list(wanted)], wanted)
+    assert wanted["improvements"].notna().any() and wanted["recorded"].notna().any()
+    pd.testing.assert_frame_equal(load_results(folder, traces=True)[list(wanted)], wanted)
     tally = run_suite(KEPT / "suite.yaml", folder)
     assert (tally.planned, tally.made) == (
         pickle.loads((KEPT / "tally.pickle").read_bytes()).made,
         0,
     )
-    pd.testing.assert_frame_equal(load_results(folder)[list(wanted)], wanted)
+    pd.testing.assert_frame_equal(load_results(folder, traces=True)[list(wanted)], wanted)
     assert stored() == structures
 
 
