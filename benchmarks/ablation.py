@@ -4,5 +4,5 @@ from pymoo_bn import LSHADE
 
 
 class FixedSizeLSHADE(LSHADE):
-    def _next_size(self) -> int:
-        return len(self.members)
+    def next_size(self) -> int:
+        return len(self.population)

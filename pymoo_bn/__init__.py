@@ -6,7 +6,7 @@ numba and pymoo takes seconds.
 
 import lazy_loader
 
-import pymoo_bn.support.released_names as _  # noqa: F401  # It lets old pickles open.
+import pymoo_bn.support.migrations as _  # noqa: F401  # It lets old pickles open.
 
 __version__ = "0.2.0"
 

@@ -1,8 +1,8 @@
 from .algorithms.builtin import builtin_de as builtin_de
 from .algorithms.classic import ClassicDE as ClassicDE
 from .algorithms.core.adaptive import AdaptiveDE as AdaptiveDE
-from .algorithms.core.evolution import DifferentialEvolution as DifferentialEvolution
-from .algorithms.core.evolutionary import EvolutionaryAlgorithm as EvolutionaryAlgorithm
+from .algorithms.core.base import EvolutionaryAlgorithm as EvolutionaryAlgorithm
+from .algorithms.core.de import DifferentialEvolution as DifferentialEvolution
 from .algorithms.core.history import SuccessHistory as SuccessHistory
 from .algorithms.core.operators import lehmer_mean as lehmer_mean
 from .algorithms.core.population import ArrayPopulation as ArrayPopulation

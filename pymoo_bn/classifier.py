@@ -28,6 +28,7 @@ from pymoo_bn.learning.fit import fit_network
 from pymoo_bn.learning.registry import DEFAULT_PARAMETERS, DEFAULT_STRUCTURE
 from pymoo_bn.structures.binding import StructureLike
 from pymoo_bn.support.arrays import Floats
+from pymoo_bn.support.migrations import Versioned
 from pymoo_bn.support.warn import warn
 
 _PASSED_IF_SET = dict.fromkeys(["alpha", "budget", "bins", "class_weight", "subgroups"])
@@ -36,7 +37,7 @@ _PASSED_IF_SET |= {"discretizer": "mdl", "gaps": "state"}
 """The arguments that are settings of ``fit_network``, with their defaults."""
 
 
-class BNClassifier(ClassifierMixin, BaseEstimator):
+class BNClassifier(Versioned, ClassifierMixin, BaseEstimator):
     """A Bayesian network classifier with scikit-learn's interface.
 
     It takes DataFrames and arrays as they are, with text, numbers and gaps (missing values), and
@@ -121,14 +122,6 @@ class BNClassifier(ClassifierMixin, BaseEstimator):
     >>> BNClassifier(parameters="bayes").fit(X, y).predict(X.head(3)).tolist()
     ['republican', 'republican', 'democrat']
     """
-
-    # Older pickles lack these.
-    subgroups: Any = None
-    positive: Any = None
-    threshold: Any = None
-    costs: Any = None
-    monotone: Any = None
-    cuts: Any = None
 
     def __init__(
         self,

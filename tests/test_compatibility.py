@@ -6,6 +6,7 @@ After adding to the public surface, record it with: python -m tests.test_compati
 import contextlib
 import inspect
 import json
+import pickle
 import re
 import shutil
 import sqlite3
@@ -38,6 +39,7 @@ from pymoo_bn.learning.registry import PARAMETER_LEARNERS, STRUCTURE_LEARNERS
 from pymoo_bn.learning.steps import parameter_step, structure_step
 from pymoo_bn.network.formats.registry import FORMATS
 from pymoo_bn.network.training import Optimum, Training
+from pymoo_bn.support import migrations
 from tests.awkward import awkward_table
 from tests.release import kept
 
@@ -169,6 +171,17 @@ def test_version_1_pickles_give_the_answers_that_they_gave(tmp_path):
     for name, answers in wanted.items():
         # Another processor may round otherwise, in the runs that go on.
         kept.assert_same(kept.answers(kept.opened(tmp_path / name)), answers, 1e-6)
+
+
+def test_a_pickle_says_its_version_and_a_later_one_is_refused(monkeypatch):
+    problem = BNStructureProblem(pymoo_bn.load_dataset("corral"))
+    for thing in (pymoo_bn.JADE(), pymoo_bn.BNClassifier(), problem):
+        assert vars(pickle.loads(pickle.dumps(thing))).keys() == vars(thing).keys()
+        with monkeypatch.context() as later:
+            later.setattr(migrations, "PICKLE_VERSION", 99)
+            stored = pickle.dumps(thing)
+        with pytest.raises(pymoo_bn.BNError, match="version 99.*Upgrade"):
+            pickle.loads(stored)
 
 
 def test_version_1_results_open_and_resume(tmp_path):

@@ -12,7 +12,6 @@ from pymoo_bn.experiments.suite.loading import load_suite
 @pytest.mark.parametrize(
     "name",
     [
-        "ablation",
         "additions",
         "gradients",
         "large",

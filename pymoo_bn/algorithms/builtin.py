@@ -10,7 +10,7 @@ from pymoo.core.variable import Variable
 from pymoo.operators.control import NoParameterControl
 from pymoo.termination.max_eval import MaximumFunctionCallTermination
 
-from pymoo_bn.algorithms.core.evolutionary import EvolutionaryAlgorithm, require_population_memory
+from pymoo_bn.algorithms.core.base import EvolutionaryAlgorithm, require_population_memory
 from pymoo_bn.algorithms.core.hints import Hints, default_budget
 from pymoo_bn.algorithms.core.limits import Limits
 from pymoo_bn.support.checks import known_arguments, real_number, whole_number

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pymoo_bn.algorithms.core.evolution import DifferentialEvolution
+from pymoo_bn.algorithms.core.de import DifferentialEvolution
 from pymoo_bn.algorithms.core.generations import FIXED, Rule
 from pymoo_bn.algorithms.core.tunable import Tunable, real
 from pymoo_bn.support.arrays import Ints

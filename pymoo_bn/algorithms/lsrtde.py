@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pymoo_bn.algorithms.core.evolution import DifferentialEvolution
+from pymoo_bn.algorithms.core.de import DifferentialEvolution
 from pymoo_bn.algorithms.core.history import SuccessHistory
 from pymoo_bn.algorithms.core.operators import lehmer_mean
 from pymoo_bn.algorithms.core.population import ArrayPopulation

@@ -137,8 +137,8 @@ def _compare(arguments: argparse.Namespace) -> tuple[list[Any], dict[str, "Score
     from pymoo_bn.data.encoding import encode
     from pymoo_bn.data.schema import infer_schema
     from pymoo_bn.learning.evaluation import comparison
-    from pymoo_bn.learning.evaluation.folds import Folding
     from pymoo_bn.learning.evaluation.leaks import warn_of_leaks
+    from pymoo_bn.learning.folds import Folding
     from pymoo_bn.learning.pipeline import seed_or_fresh
     from pymoo_bn.support.files import naming
     from pymoo_bn.support.settings import call_with

@@ -20,6 +20,7 @@ from pymoo_bn.structures.family_scores import Family, FamilyScores
 from pymoo_bn.support.arrays import Bools, Floats
 from pymoo_bn.support.checks import true_or_false
 from pymoo_bn.support.jit import jit
+from pymoo_bn.support.migrations import Versioned
 
 MAX_ATTRIBUTES = 200
 # With this threshold, a random vector keeps three in four of the arcs from the class.
@@ -27,7 +28,7 @@ _CLASS_THRESHOLD = 0.25
 _MOST_REMEMBERED = 50_000
 
 
-class BNStructureProblem(Problem):
+class BNStructureProblem(Versioned, Problem):
     """The problem of trading a classifier's description length against its error.
 
     ``F`` has two objectives: the minimum description length (MDL) divided by that of naive Bayes,

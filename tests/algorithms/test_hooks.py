@@ -88,21 +88,31 @@ def test_the_four_later_algorithms_use_the_public_hooks_alone(kind):
     assert not [name for name in private if hasattr(base, name) or hasattr(base.population, name)]
 
 
-def test_a_subclass_written_for_the_release_keeps_its_hooks():
-    class Old(LSHADE):
+@pytest.mark.parametrize(
+    "hook", ["default_size", "draw_controls", "count_best", "adapt", "next_size"]
+)
+def test_a_hook_with_an_underscore_is_refused_by_its_right_name(hook):
+    members = {f"_{hook}": lambda self, *arguments: None}
+    with pytest.raises(BNError, match=f"Old defines _{hook}.* named {hook}:"):
+        type("Old", (LSHADE,), members)
+    with pytest.raises(BNError, match=f"Mixin defines _{hook}.* named {hook}:"):
+        type("Old", (type("Mixin", (), members), LSHADE), {})
+
+
+def test_a_hook_may_have_a_helper_of_its_own_name():
+    class Fixed(LSHADE):
+        def next_size(self):
+            return self._next_size()
+
         def _next_size(self):
-            return len(self.members)
+            return len(self.population)
 
-        def _draw_controls(self, n):
-            return np.full(n, 0.25), super()._draw_controls(n)[1]
-
-    algorithm = run(Old(20)).algorithm
-    assert len(algorithm.pop) == 20 and set(algorithm.F) == {0.25}
+    assert len(run(Fixed(20)).pop) == 20
 
 
 def test_a_variant_keeps_its_own_f_its_own_size_and_its_best_point():
     class Mixin:
-        def _draw_controls(self, n):
+        def draw_controls(self, n):
             return self.random_state.normal(self.F, 0.01, n), 0.9
 
     class Comma(Mixin, JADE):

@@ -20,7 +20,7 @@ from pymoo_bn.experiments.running import store as stores
 from pymoo_bn.experiments.running.work import Job, perform
 from pymoo_bn.experiments.suite.loading import load_suite
 from pymoo_bn.experiments.suite.specs import Split
-from pymoo_bn.learning.evaluation.folds import assign_folds
+from pymoo_bn.learning.folds import assign_folds
 
 SUITE = """
 problems:

@@ -15,7 +15,7 @@ from pymoo_bn import (
     load_results,
     run_suite,
 )
-from pymoo_bn.learning.evaluation.folds import assign_folds
+from pymoo_bn.learning.folds import assign_folds
 
 
 @given(st.lists(st.integers(0, 3), min_size=5, max_size=60), st.integers(2, 5))

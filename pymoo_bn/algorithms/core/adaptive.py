@@ -7,7 +7,7 @@ import numpy as np
 from pymoo.core.problem import Problem
 
 from pymoo_bn.algorithms.core import operators
-from pymoo_bn.algorithms.core.evolution import DifferentialEvolution
+from pymoo_bn.algorithms.core.de import DifferentialEvolution
 from pymoo_bn.algorithms.core.generations import Rule
 from pymoo_bn.algorithms.core.history import SuccessHistory
 from pymoo_bn.algorithms.core.tunable import real, whole
@@ -76,11 +76,6 @@ class AdaptiveDE(DifferentialEvolution):
     F: Any = _Latest(0)
     CR: Any = _Latest(1)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "beaten" in state and "F" in state:  # The release kept the controls under these names.
-            state["controls"] = state.pop("F"), state.pop("CR")
-        super().__setstate__(state)
-
     def count_best(self, n: int) -> Any:
         """Count the best individuals, from which x_pbest is drawn. This is a hook.
 
@@ -140,8 +135,8 @@ class RememberingDE(AdaptiveDE):
 
     def _setup(self, problem: Problem, **options: Any) -> None:
         super()._setup(problem, **options)
-        # A tuner changes the size after the memory was built. Older pickles have neither.
-        if getattr(self, "memory_size", None) != getattr(self, "_built_size", None):
+        # A tuner changes the size after the memory was built.
+        if self.memory_size != self._built_size:
             self.memory = SuccessHistory(self.memory_size, *self.first_memory)
 
     def draw_controls(self, n: int) -> tuple[Floats, Floats]:

@@ -23,7 +23,7 @@ from pymoo_bn.algorithms.core.population import ArrayPopulation, has_cost
 from pymoo_bn.errors import SettingError
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.checks import checked_seed, known_arguments
-from pymoo_bn.support.released_names import RenamedAttributes
+from pymoo_bn.support.migrations import Versioned
 
 PYMOO_OPTIONS = (
     "termination",
@@ -52,7 +52,7 @@ def _view(name: str, source: Callable[[Any], ArrayPopulation | None]) -> Any:
     return property(read, lambda self, population: self._views.update({name: population}))
 
 
-class ArrayAlgorithm(Algorithm, RenamedAttributes):
+class ArrayAlgorithm(Versioned, Algorithm):
     """A single-objective algorithm whose state is ``population``, a set of arrays.
 
     A subclass must override ``_first_population``, ``_propose`` and ``_select``. Building pymoo's

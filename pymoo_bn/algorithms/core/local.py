@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from pymoo_bn.algorithms.core.evolutionary import EvolutionaryAlgorithm
+from pymoo_bn.algorithms.core.base import EvolutionaryAlgorithm
 from pymoo_bn.algorithms.core.hints import Hints
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.lbfgs import EVALUATIONS_PER_GRADIENT, descend

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pymoo_bn.algorithms.core.evolutionary import EvolutionaryAlgorithm
+from pymoo_bn.algorithms.core.base import EvolutionaryAlgorithm
 from pymoo_bn.support.arrays import Floats
 
 ALPHA = 0.5

@@ -9,11 +9,12 @@ from pymoo.core.population import Population
 from pymoo_bn.errors import SettingError
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import jit
+from pymoo_bn.support.migrations import Versioned
 
 _EQUALITY_TOLERANCE = Individual.default_config()["cv_eq"]["eps"]
 
 
-class ArrayPopulation:
+class ArrayPopulation(Versioned):
     """Evaluated points, with one row for each in every array.
 
     Points compare by constraint violation first and by cost second. In both, NaN counts as the
@@ -55,9 +56,6 @@ class ArrayPopulation:
         self.values, self.cost, self.violation = values, cost, violation
         self.born = np.zeros(len(cost), dtype=np.int64) if born is None else born
         self._ranking: Ints | None = None
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"born": np.zeros(len(state["cost"]), dtype=np.int64)} | state)
 
     @classmethod
     def _from_values(cls, values: dict[str, Any]) -> "ArrayPopulation":

@@ -20,7 +20,7 @@ from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.lanes import aligned_matrix
 
 if TYPE_CHECKING:
-    from pymoo_bn.algorithms.core.evolution import DifferentialEvolution
+    from pymoo_bn.algorithms.core.de import DifferentialEvolution
 
 # Ctrl-C and a progress bar wait for a stretch of generations, which is sized to last about this.
 _SECONDS_PER_STRETCH = 0.05

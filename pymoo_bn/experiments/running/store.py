@@ -15,9 +15,9 @@ from pymoo_bn.experiments.suite.schema import Protocol
 from pymoo_bn.experiments.suite.specs import Series, Split, Suite
 from pymoo_bn.network.structure import Structure
 from pymoo_bn.support.files import FilePath, as_path
+from pymoo_bn.support.migrations import STORE_VERSION, upgrade_store
 
 FILE_NAME = "results.sqlite"
-VERSION = 2
 _APPLICATION = 0x706D626E  # These bytes spell "pmbn", and mark the file as ours.
 _TABLES = """
 CREATE TABLE suite (name TEXT, protocol TEXT);
@@ -36,18 +36,7 @@ CREATE TABLE runs (
     accuracy REAL, log_loss REAL, hidden_accuracy REAL, own_bins INTEGER, trace BLOB, error TEXT,
     PRIMARY KEY (series, folds, hidden, round, fold, run)) WITHOUT ROWID;
 """
-_TO_VERSION_2 = """
-ALTER TABLE plan ADD n_var INTEGER;
-ALTER TABLE plan ADD least_value REAL;
-ALTER TABLE plan ADD problem_grid TEXT;
-ALTER TABLE plan ADD algorithm_grid TEXT;
-ALTER TABLE runs ADD violation REAL;
-ALTER TABLE runs ADD out_of_bounds INTEGER;
-CREATE TABLE histories (
-    series INTEGER, run INTEGER, improvements BLOB, recorded BLOB, PRIMARY KEY (series, run));
-PRAGMA user_version = 2;
-"""
-"""A new store starts at version 1 too, so that it and a migrated one cannot differ."""
+"""The tables of version 1. A new store starts there too, so that it and an upgraded one agree."""
 
 
 class Store:
@@ -210,12 +199,11 @@ def _require_ours(db: sqlite3.Connection, path: Path) -> None:
     application, version = (
         db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
     )
-    if application != _APPLICATION:
+    if application != _APPLICATION or version < 1:
         raise FormatError(f"{path} is not a file of results that pymoo-bn has written.")
-    if version > VERSION:
+    if version > STORE_VERSION:
         raise FormatError(
             f"{path} has format version {version}, and this pymoo-bn reads up to version "
-            f"{VERSION}. Upgrade pymoo-bn."
+            f"{STORE_VERSION}. Upgrade pymoo-bn."
         )
-    if version == 1:
-        db.executescript(f"BEGIN; {_TO_VERSION_2} COMMIT;")
+    upgrade_store(db, version)

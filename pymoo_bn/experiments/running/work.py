@@ -30,13 +30,13 @@ from pymoo_bn.experiments.suite.algorithm_entries import (
 from pymoo_bn.experiments.suite.packing import unpacked
 from pymoo_bn.experiments.suite.problem_entries import build_function
 from pymoo_bn.experiments.suite.specs import Series, Split, seed_from
-from pymoo_bn.learning.evaluation.folds import Folding
 from pymoo_bn.learning.evaluation.scores import (
     Truth,
     accuracy_and_log_loss,
     class_probabilities,
     decided,
 )
+from pymoo_bn.learning.folds import Folding
 from pymoo_bn.learning.parameters.generative import generative_cll
 from pymoo_bn.learning.parameters.gradient import find_optimum
 from pymoo_bn.learning.pipeline import Pipeline

@@ -18,8 +18,8 @@ from pymoo_bn.data.task import Task
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.data.weights import checked_weights
 from pymoo_bn.errors import DataError, SettingError
-from pymoo_bn.learning.evaluation.folds import Folding
 from pymoo_bn.learning.evaluation.scores import Scores, Truth, class_probabilities, decided
+from pymoo_bn.learning.folds import Folding
 from pymoo_bn.learning.pipeline import Pipeline, checked_for_subgroups, seed_or_fresh
 from pymoo_bn.learning.registry import DEFAULT_PARAMETERS, DEFAULT_STRUCTURE
 from pymoo_bn.learning.steps import Step, parameter_step, structure_step

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pymoo_bn.data.table import EncodedTable
-from pymoo_bn.learning.evaluation.folds import separate_cases, split_weights
+from pymoo_bn.learning.folds import separate_cases, split_weights
 from pymoo_bn.learning.parameters.regularized.objective import FreeEffects
 from pymoo_bn.problems.cll.rows import RowIndex
 from pymoo_bn.support.arrays import Floats

@@ -88,6 +88,19 @@ class EvolutionaryAlgorithm(ArrayAlgorithm):
     """Whether a hook of the user's own may drop the best point, which is then set aside."""
     pop_size: Any = Tunable(lambda name, size: size)
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Refuse a hook with a leading underscore, which would never be called."""
+        super().__init_subclass__(**options)
+        for hook in ("default_size", "draw_controls", "count_best", "adapt", "next_size"):
+            for base in cls.__mro__:
+                if hook in vars(base):
+                    break
+                if f"_{hook}" in vars(base) and hasattr(cls, hook):
+                    raise SettingError(
+                        f"{base.__name__} defines _{hook}, which is never called. The hook is "
+                        f"named {hook}: remove the underscore."
+                    )
+
     def __init__(self, pop_size: int | None = None, **options: Any) -> None:
         own = [name for name in inspect.signature(type(self)).parameters if name != "options"]
         known_arguments(type(self).__name__, options, (*own, *self.options))

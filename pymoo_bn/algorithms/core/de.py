@@ -8,7 +8,7 @@ from pymoo.core.problem import Problem
 
 from pymoo_bn.algorithms.core import operators, unwatched
 from pymoo_bn.algorithms.core.archive import ParentArchive
-from pymoo_bn.algorithms.core.evolutionary import EvolutionaryAlgorithm
+from pymoo_bn.algorithms.core.base import EvolutionaryAlgorithm
 from pymoo_bn.algorithms.core.generations import Rule
 from pymoo_bn.algorithms.core.population import ArrayPopulation
 from pymoo_bn.algorithms.core.trials import Recipe, build_trials, cross

@@ -1,0 +1,168 @@
+"""How the pickles and the stores of earlier releases become today's.
+
+This is the only module that knows their names and shapes. It lies beneath the classes that it
+upgrades, so it names them by their paths. ``tests/release`` checks it against the last release
+itself, and ``tests/fixtures/version1`` holds what the one before wrote.
+
+The model's JSON and the note in exchange formats need no step here: their version 2 only added
+fields, each with a default.
+"""
+
+import importlib
+import sqlite3
+import sys
+from collections.abc import Callable
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from pymoo_bn.errors import FormatError
+
+State = dict[str, Any]
+
+STORE_VERSION = 2
+_STORE_STEPS = {
+    1: """
+    ALTER TABLE plan ADD n_var INTEGER;
+    ALTER TABLE plan ADD least_value REAL;
+    ALTER TABLE plan ADD problem_grid TEXT;
+    ALTER TABLE plan ADD algorithm_grid TEXT;
+    ALTER TABLE runs ADD violation REAL;
+    ALTER TABLE runs ADD out_of_bounds INTEGER;
+    CREATE TABLE histories (
+        series INTEGER, run INTEGER, improvements BLOB, recorded BLOB, PRIMARY KEY (series, run));
+    """,
+}
+"""The statements that take a results.sqlite from each version to the next."""
+
+PICKLE_VERSION = 3
+"""Versions 1 and 2, of the releases 0.1 and 0.2, did not state their number."""
+_VERSION_KEY = "_pickle_version"
+
+_MOVED_MODULES = {
+    # Version 1
+    "algorithms.archive": "algorithms.core.archive",
+    "algorithms.hints": "algorithms.core.hints",
+    "algorithms.history": "algorithms.core.history",
+    "algorithms.limits": "algorithms.core.limits",
+    "algorithms.local": "algorithms.core.local",
+    "algorithms.members": "algorithms.core.population",
+    "experiments.runner": "experiments.running.runner",
+    "learning.scores": "learning.evaluation.scores",
+    "network.constraints": "structures.constraints",
+    "network.explanation": "network.effects.explanation",
+    "network.family_scores": "structures.family_scores",
+    "problems.cll": "problems.cll.problem",
+    "problems.encodings": "problems.cll.encodings",
+    "problems.operators": "problems.cll.operators",
+    "problems.penalty": "problems.cll.penalty",
+    "problems.plan": "problems.cll.plan",
+    "problems.rows": "problems.cll.rows",
+    # Version 2
+    "algorithms.core.evolution": "algorithms.core.de",
+    "algorithms.core.evolutionary": "algorithms.core.base",
+}
+"""A pickle names the module of each class. This says where that module's classes are today."""
+_RENAMED_CLASSES = {"Members": "ArrayPopulation"}
+
+
+def upgrade_store(db: sqlite3.Connection, version: int) -> None:
+    """Bring a store of results up to ``STORE_VERSION``, in one transaction for each step."""
+    for old in range(version, STORE_VERSION):
+        db.executescript(f"BEGIN; {_STORE_STEPS[old]} PRAGMA user_version = {old + 1}; COMMIT;")
+
+
+class Versioned:
+    """A base class whose pickled state says its version, and is upgraded when it is opened."""
+
+    def __getstate__(self) -> State:
+        inherited = getattr(super(), "__getstate__", None)  # Python 3.10's object has none.
+        state = inherited() if inherited else vars(self)
+        return {**state, _VERSION_KEY: PICKLE_VERSION}
+
+    def __setstate__(self, state: State) -> None:
+        state = dict(state)
+        version = state.pop(_VERSION_KEY, None)
+        if version is None:
+            for kind in type(self).__mro__:
+                if kind.__module__.startswith("pymoo_bn.") and kind.__name__ in _STATE_STEPS:
+                    _STATE_STEPS[kind.__name__](state)
+        elif version > PICKLE_VERSION:
+            raise FormatError(
+                f"This {type(self).__name__} was pickled in format version {version}, and this "
+                f"pymoo-bn reads up to version {PICKLE_VERSION}. Upgrade pymoo-bn."
+            )
+        vars(self).update(state)
+
+
+def _upgrade_algorithm(state: State) -> None:
+    """Version 1 had other names for the population and the archive."""
+    if "members" in state and "population" not in state:
+        state["population"] = state.pop("members")
+    if "beaten" in state and "parent_archive" not in state:
+        state["parent_archive"] = state.pop("beaten")
+
+
+def _upgrade_controls(state: State) -> None:
+    """Version 1 kept an adaptive algorithm's latest controls as ``F`` and ``CR``."""
+    if "beaten" in state and "F" in state:
+        state["controls"] = state.pop("F"), state.pop("CR")
+
+
+def _upgrade_memory(state: State) -> None:
+    """Version 1 kept the success history, but not its size as a setting."""
+    if "_built_size" not in state:
+        state["memory_size"] = state["_built_size"] = len(state["memory"].F)
+
+
+def _upgrade_population(state: State) -> None:
+    """Version 1 did not note the generation in which each individual was born."""
+    import numpy as np  # The package imports this module, and must start quickly.
+
+    state.setdefault("born", np.zeros(len(state["cost"]), dtype=np.int64))
+
+
+def _upgrade_classifier(state: State) -> None:
+    """Version 1 lacked these settings."""
+    for setting in ("subgroups", "positive", "threshold", "costs", "monotone", "cuts"):
+        state.setdefault(setting, None)
+
+
+_STATE_STEPS: dict[str, Callable[[State], None]] = {
+    "ArrayAlgorithm": _upgrade_algorithm,
+    "AdaptiveDE": _upgrade_controls,
+    "RememberingDE": _upgrade_memory,
+    "ArrayPopulation": _upgrade_population,
+    "BNClassifier": _upgrade_classifier,
+}
+"""By class, what turns a state without a version into today's. Each leaves today's as it is."""
+
+
+def moved_classes(old_module: str) -> Callable[[str], Any]:
+    """Return a module-level ``__getattr__`` that finds the classes that a module used to hold."""
+    new_module = _MOVED_MODULES[old_module.removeprefix("pymoo_bn.")]
+
+    def find(name: str) -> Any:
+        if not name.lstrip("_")[:1].isupper():  # Pickles ask for classes only.
+            raise AttributeError(f"module {old_module!r} has no attribute {name!r}")
+        module = importlib.import_module(f"pymoo_bn.{new_module}")
+        return getattr(module, _RENAMED_CLASSES.get(name, name))
+
+    return find
+
+
+class _MovedModules(Loader):
+    """An import hook, which Python tries last, that supplies a stand-in for each moved module."""
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        package, _dot, inner = name.partition(".")
+        if package == "pymoo_bn" and inner in _MOVED_MODULES:
+            return ModuleSpec(name, self)
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = moved_classes(module.__name__)
+
+
+sys.meta_path.append(_MovedModules())
