@@ -9,8 +9,8 @@ import pandas as pd
 from hypothesis import strategies as st
 
 from pymoo_bn import BayesianNetwork, BNCLLProblem, Structure
-from pymoo_bn.network.hidden.forest import forest_of, with_hidden
-from pymoo_bn.network.hidden.mixture import Mixture, Subgroups
+from pymoo_bn.network.tables.hidden_nodes import forest_of, with_hidden
+from pymoo_bn.network.tables.mixture import Mixture, Profiles, Subgroups
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -152,9 +152,10 @@ def random_mixture(seed):
     classes = np.arange(n_classes).repeat(rng.integers(1, 4, n_classes))
     shapes = [len(classes), (forest.starts[-1], n_classes), (forest.state_starts[-1], len(classes))]
     subgroups = Subgroups(classes, *(rng.normal(0, 2, shape) for shape in shapes))
-    profiles = rng.normal(0, 2, (n_profiles, forest.starts[-1]))
-    mixture = Mixture(subgroups, profiles, rng.dirichlet(np.ones(n_profiles)))
-    return BayesianNetwork(with_hidden(layout, mixture.hidden_sizes, ()), mixture), data, rng
+    log_factors = rng.normal(0, 2, (n_profiles, forest.starts[-1]))
+    profiles = Profiles(log_factors, rng.dirichlet(np.ones(n_profiles)))
+    layout = with_hidden(layout, [subgroups.most_in_a_class, n_profiles], ())
+    return BayesianNetwork(Mixture(layout, subgroups, profiles)), data, rng
 
 
 def misfit(network, training):

@@ -61,6 +61,7 @@ WITH_PUBLIC_MEMBERS = (
     *(pymoo_bn.ArrayPopulation, pymoo_bn.SuccessHistory),
 )
 INTERNAL_MEMBERS = {
+    BayesianNetwork: "layout",
     Scores: "add",
     pymoo_bn.EvolutionaryAlgorithm: "options",
     Variable: "bin encode gap_words",

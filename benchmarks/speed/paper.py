@@ -89,7 +89,8 @@ def main(folder, n=N_SAMPLED):
         ratios, n_same = [*ratios, now / then], n_same + is_same
         minutes += np.array([now, then]) * part.weight / len(ours) / 60
         name = f"{part.problem}, {part.structure}, {part.algorithm or 'search'}"
-        name += ", folds" * part.is_folded
+        if part.is_folded:
+            name += ", folds"
         print(f"{name:56}{now:7.2f}{then:9.2f}{now / then:7.2f}  {is_same}", flush=True)
     print(
         f"The suite is {1 / np.mean(ratios):.2f} times faster. {n_same} of {n} results are equal."

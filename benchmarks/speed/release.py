@@ -28,6 +28,7 @@ def cases():
     from pymoo.problems import get_problem
 
     import pymoo_bn as bn
+    from benchmarks.speed.queries import ours, questions
     from benchmarks.speed.tables import chain_table, large_table
 
     warnings.simplefilter("ignore", bn.DataWarning)
@@ -55,6 +56,26 @@ def cases():
         return lambda: (
             model.predict(many) if n_rows else [model.fit(X, data["class"]) for _ in range(20)]
         )
+
+    def asking(call, name, **settings):
+        """``call`` takes a network of one table, 20,000 of its rows, and those rows with gaps."""
+        data, rng = bn.load_dataset(name), np.random.default_rng(0)
+        network = bn.fit_network(data, seed=1, **settings)
+        many = data.sample(20_000, replace=True, random_state=0, ignore_index=True).iloc[:, :-1]
+        with_gaps = many.mask(rng.random(many.shape) < 0.2)
+        return call(network, many, with_gaps)
+
+    def queries(network, *_):
+        return ours(network, list(questions(network, 300)))
+
+    def one_row(network, many, _):
+        row = many.iloc[0].to_dict()
+        return lambda: [network.predict_proba(row) for _ in range(1000)]
+
+    def reading():
+        path = Path(folder.name, "table.csv")
+        chain_table(200_000).rename(columns={"a0": "größe"}).to_csv(path, index=False)
+        return lambda: bn.read_table(path)
 
     def command(*words):
         variables = os.environ | {"PYTHONPATH": str(Path(bn.__file__).parents[1])}
@@ -88,7 +109,21 @@ def cases():
         "swarm": lambda: fit(built_in("chess", "vehicle"), structure="pso", parameters="bayes"),
         "exact": lambda: fit(built_in(), parameters="exact"),
         "runner": suite,
+        "reading": reading,
+        "regularized": lambda: fit(built_in(), parameters="regularized"),
+        "subgroups: fit": lambda: fit(built_in("chess", "vehicle"), subgroups="auto"),
     }
+    uses = {
+        "queries": queries,
+        "one row": one_row,
+        "predict": lambda network, many, _: lambda: network.predict_proba(many),
+        "gaps": lambda network, _, with_gaps: lambda: network.predict_proba(with_gaps),
+        "reasons": lambda network, many, _: lambda: network.reasons(many),
+        "impute": lambda network, _, with_gaps: lambda: network.impute(with_gaps[:500]),
+    }
+    for use, call in uses.items():
+        found[f"scoring: {use}"] = functools.partial(asking, call, "vehicle")
+        found[f"subgroups: {use}"] = functools.partial(asking, call, "vehicle", subgroups=8)
     for name in ("adult", "connect-4", "letter"):
         if (data := large_table(name)) is not None:
             found[f"large: {name}"] = functools.partial(fit, [data])

@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
     network, keep = network_from(arguments), list(map(str, column_words(arguments.keep)))
     text = format.text(network._parts(), table=arguments.table, keep=keep)
     if format.opening:  # The others hold no joint distribution that could be asked.
-        network._asking.warn_of_misfit()
+        network._queries.warn_of_misfit()
     if arguments.output:
         write_text(arguments.output, text)
     else:

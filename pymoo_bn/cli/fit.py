@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from pymoo_bn.cli import inputs, summary
     from pymoo_bn.learning.pipeline import Pipeline
-    from pymoo_bn.network.hidden.forest import forest_of
+    from pymoo_bn.network.tables.hidden_nodes import forest_of
     from pymoo_bn.support.files import naming
 
     _check_outputs(arguments)
@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
         + summary.column_lines(network)
         + summary.network_lines(network)
         + summary.decision_lines(network)
-        + [("Saved", arguments.output or ""), ("Tip", _TIP * could_gain)]
+        + [("Saved", arguments.output or ""), ("Tip", _TIP if could_gain else "")]
     )
     if arguments.plot:
         from pymoo_bn.plots.convergence import plot_convergence
@@ -104,7 +104,7 @@ def _show_front(front: Any, path: str) -> None:
 
     plot_front(front, path)
     rows = [
-        (point, f"{mdl:,.1f}", f"{error:.2%}", arcs, f"{cells:,}", "knee" * is_knee)
+        (point, f"{mdl:,.1f}", f"{error:.2%}", arcs, f"{cells:,}", "knee" if is_knee else "")
         for point, mdl, error, arcs, cells, is_knee in front.table.itertuples()
     ]
     print(f"\n{text_table([('--point', 'MDL', 'error', 'arcs', 'cells', ''), *rows], n_left=0)}")

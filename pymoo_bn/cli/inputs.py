@@ -70,8 +70,9 @@ def columns_like(table: TypedTable) -> dict[str, Variable | None]:
 
 def columns_of(network: BayesianNetwork) -> dict[str, Variable | None]:
     """Describe a network's columns for ``new_rows``, with None for those left out."""
-    columns = {name: network.variable(name) for name in network.nodes if name not in network.hidden}
-    return columns | dict.fromkeys(network.left_out)
+    layout = network.layout
+    variables = (layout.variables[node] for node in sorted([*layout.attributes, layout.target]))
+    return {variable.name: variable for variable in variables} | dict.fromkeys(network.left_out)
 
 
 def network_from(arguments: argparse.Namespace) -> BayesianNetwork:

@@ -20,10 +20,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     kind.add_argument(
         "--reasons", action="store_true", help="add each column's share of the log-odds"
     )
-    parser.add_argument("--toward", metavar="CLASS", help="of the reasons (default: the event)")
     kind.add_argument(
-        "--explain", action="store_true", help="add each table's share of the log-odds"
+        "--explain", action="store_true", help="the same, for the prediction against the next class"
     )
+    parser.add_argument("--toward", metavar="CLASS", help="of the reasons (default: the event)")
     parser.add_argument("--plot", metavar="FILE", help="draw one row's explanation")
     parser.add_argument("--row", type=int, metavar="N", help="to draw, counted from 0 (default: 0)")
     add_strict(parser)
@@ -73,7 +73,6 @@ def run(arguments: argparse.Namespace) -> None:
 
         plot_explanation(why, arguments.plot, row=arguments.row or 0)
     if arguments.explain:
-        prior = {} if why.parents[network.target] else {network.target: "the prior"}
-        shares = why.contributions.rename(columns=prior).rename(columns="from {}".format)
+        shares = why.contributions.rename(columns="from {}".format)
         result = pd.concat([result, why.against, why.log_odds.rename("log-odds"), shares], axis=1)
     save(result)

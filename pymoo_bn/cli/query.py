@@ -96,5 +96,6 @@ def _as_text(
         *([*map(probability, c)] for c in columns.values()),
         strict=True,
     )
-    title = f"P({', '.join(variables)}{' | ' * bool(given)}{', '.join(given)})"
+    condition = f" | {', '.join(given)}" if given else ""
+    title = f"P({', '.join(variables)}{condition})"
     return f"{printable(title)}\n{text_table([(*variables, *columns), *rows], len(variables))}"

@@ -39,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from pymoo_bn.cli import inputs, summary
-    from pymoo_bn.network.hidden.forest import forest_of
+    from pymoo_bn.network.subgroups import has_subgroups
 
     inputs.require_outputs([arguments.output], [arguments.model])
     network = inputs.network_from(arguments)
@@ -58,14 +58,15 @@ def run(arguments: argparse.Namespace) -> None:
             + summary.decision_lines(network)
             + [("Graph", arguments.output or "")]
         )
-    if not tables and not arguments.output and network.hidden and forest_of(network.layout):
+    if not tables and not arguments.output and has_subgroups(network.layout):
         tables = ["", _subgroups(network), "--node NAME prints a node's table.\n"]
         if network.training and network.training.parameters != DEFAULT_PARAMETERS:
             tables.append(_UNFITTED_SHARES)
     elif not tables and not arguments.output:
         order = network.structure.topological_order
         tables = ["", *(_table(network, name, _MOST_ROWS_UNASKED) for name in order)]
-        tables += [_SMALLER_TABLES] * any(_TOO_WIDE in table for table in tables)
+        if any(_TOO_WIDE in table for table in tables):
+            tables.append(_SMALLER_TABLES)
     print("\n".join(tables), end="")
 
 
@@ -73,7 +74,7 @@ def _what_matters(network: "BayesianNetwork") -> str:
     """Name the leading columns, each with its share of all effects and its own in words."""
     from pymoo_bn.network.effects.words import effect_in_words, effects_if_any
 
-    effects = effects_if_any(network._reading)
+    effects = effects_if_any(network._explainer)
     if effects is None or not effects.by_column.any():
         return ""
     shares = (effects.by_column / effects.by_column.sum()).head(_MOST_COLUMNS_TOLD)
@@ -113,10 +114,9 @@ def _subgroups(network: "BayesianNetwork") -> str:
         f"{start}  {printable(text)}\n"
         for start, text in zip(text_table(rows, 1).splitlines(), texts, strict=True)
     ]
-    rest = len(found) - len(shown)
-    return "".join(
-        lines
-    ) + f"... and {rest:,} smaller ones, which network.subgroups() lists\n" * bool(rest)
+    if rest := len(found) - len(shown):
+        lines.append(f"... and {rest:,} smaller ones, which network.subgroups() lists\n")
+    return "".join(lines)
 
 
 def _table(network: "BayesianNetwork", name: str, most_rows: int | None) -> str:
@@ -127,8 +127,8 @@ def _table(network: "BayesianNetwork", name: str, most_rows: int | None) -> str:
         labels = given if len(parents) > 1 else [given][: len(parents)]
         rows.append((*labels, *map(probability, cells)))
     title = f"P({name} | {', '.join(parents)})" if parents else f"P({name})"
-    hidden = len(cpt) - len(rows) + 1
-    rest = f"... and {hidden:,} more rows, which --node shows\n" if hidden else ""
+    n_more = len(cpt) - len(rows) + 1
+    rest = f"... and {n_more:,} more rows, which --node shows\n" if n_more else ""
     text = text_table(rows, len(parents))
     if most_rows and len(text.partition("\n")[0]) > _WIDEST_UNASKED:
         return f"{printable(title)}: {len(cpt):,} x {cpt.shape[1]:,}, {_TOO_WIDE}\n"

@@ -71,7 +71,9 @@ def decision_lines(network: BayesianNetwork) -> list[Line]:
     """Say how predictions are made, unless they are simply the most probable class."""
     if network.threshold is not None:
         return [("Predicts", f"{network.positive} from a probability of {network.threshold:g}")]
-    return [("Predicts", "the class of the least mean cost" * (network.costs is not None))]
+    if network.costs is not None:
+        return [("Predicts", "the class of the least mean cost")]
+    return []
 
 
 def network_lines(network: BayesianNetwork) -> list[Line]:

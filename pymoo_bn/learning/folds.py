@@ -32,7 +32,7 @@ def split_weights(
     """
     if cases is None:
         is_out = assign_folds(classes, n_folds, seed) == fold
-        return weights * ~is_out, weights * is_out
+        return np.where(is_out, 0.0, weights), np.where(is_out, weights, 0.0)
     chances = np.full(n_folds, 1 / n_folds)
     n_out = np.random.default_rng(seed).multinomial(cases.astype(np.int64), chances)[:, fold]
     return (cases - n_out) * (weights / cases), n_out * (weights / cases)

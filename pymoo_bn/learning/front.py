@@ -9,6 +9,7 @@ from pymoo_bn.errors import SettingError
 from pymoo_bn.network.structure import Structure
 from pymoo_bn.problems.knee import knee
 from pymoo_bn.support.checks import one_of, whole_number
+from pymoo_bn.support.migrations import Versioned
 
 
 class Point(NamedTuple):
@@ -41,7 +42,7 @@ class Point(NamedTuple):
 
 
 @dataclass(frozen=True)
-class StructureFront:
+class StructureFront(Versioned):
     """The Pareto front of structures that trade description length (MDL) against error.
 
     ``structure_front`` returns one, and ``plot_front`` draws it.

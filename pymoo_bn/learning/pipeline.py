@@ -15,11 +15,10 @@ from pymoo_bn.errors import SettingError
 from pymoo_bn.learning.parameters.generative import generative_cll
 from pymoo_bn.learning.parameters.learned import Learned
 from pymoo_bn.learning.steps import Step, parameter_step, structure_step
-from pymoo_bn.network.effects.frequencies import count_families
 from pymoo_bn.network.inference.joint import training_cll
 from pymoo_bn.network.model import BayesianNetwork
-from pymoo_bn.network.observed import observe
 from pymoo_bn.network.training import Training
+from pymoo_bn.network.training_rows import TrainingRows
 from pymoo_bn.structures.binding import StructureLike, bind, warn_of_no_attributes
 from pymoo_bn.structures.constraints import with_unsearched
 from pymoo_bn.support.checks import checked_seed, known_arguments
@@ -92,10 +91,9 @@ class Pipeline(NamedTuple):
         bound = replace(task, table=table)
         learned: Learned = self.parameters.run(self.settings, bound, layout)
         seconds = time.perf_counter() - started
-        final, tables = learned.layout or layout, learned.mixture or learned.cells
-        from_rows = count_families(final, table), table.decision, observe(final, table)
-        network = BayesianNetwork(final, tables, table.left_out, None, *from_rows)
-        has_optimum = not (table.coarse or network.layout.hidden) and table.codes.min() >= 0
+        rows = TrainingRows.of(learned.tables.layout, table)
+        network = BayesianNetwork(learned.tables, table.left_out, None, rows, table.decision)
+        has_optimum = not has_own_variables(table, network) and table.codes.min() >= 0
         if optimum and has_optimum and not learned.optimum:
             # Imported here, so that counting does not wait for the gradient's modules.
             from pymoo_bn.learning.parameters.gradient import find_optimum
@@ -108,7 +106,7 @@ class Pipeline(NamedTuple):
             seed=task.seed,
             n_rows=table.n_rows,
             seconds=seconds,
-            cll=training_cll(network._joint_of(table.codes), table),
+            cll=training_cll(network.tables.log_joint(table.codes), table),
             generative_cll=generative_cll(*searched),
             evaluations=learned.evaluations,
             outcome=learned.outcome,
@@ -116,6 +114,11 @@ class Pipeline(NamedTuple):
             trace=learned.trace,
         )
         return network
+
+
+def has_own_variables(table: EncodedTable, network: BayesianNetwork) -> bool:
+    """Tell whether a learner added bins or nodes, so that its CLL is that of another problem."""
+    return table.coarse is not None or not set(network.nodes) <= set(table.names)
 
 
 def checked_for_subgroups(learners: list[Step], settings: dict[str, Any]) -> dict[str, Any]:

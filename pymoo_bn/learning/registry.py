@@ -54,9 +54,9 @@ STRUCTURE_LEARNERS = {
 
 PARAMETER_LEARNERS = {
     "regularized": ParameterLearner(
-        "regularized.learner:regularized",
+        "discriminative.learner:regularized",
         "penalised CLL, for new rows",
-        binning="regularized.bins:fine_bins",
+        binning="discriminative.bins:fine_bins",
     ),
     "mle": ParameterLearner("generative:mle", "maximum likelihood"),
     "bayes": ParameterLearner("generative:bayes", "Bayesian estimation"),

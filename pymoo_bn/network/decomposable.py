@@ -6,12 +6,16 @@ in the family of one of them, the node's host, which can absorb any function of 
 
 import numpy as np
 
+from pymoo_bn.network.cells import NO_NODE
+from pymoo_bn.network.inference.forest import Forest, build_forest
+from pymoo_bn.network.inference.passes import WeightedForest, as_factors
 from pymoo_bn.network.layout import Layout
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.progress import tracked
 
-_SWEEPS = 12
-_SETTLED = 1e-3
+_MOST_SWEEPS = 12
+_TOLERANCE = 1e-3
+"""Proportional fitting ends once no probability is further than this from its target."""
 
 
 def is_decomposable(layout: Layout) -> bool:
@@ -29,105 +33,83 @@ def as_tables(layout: Layout, log_weights: Floats, frequencies: Floats) -> Float
 
     ``log_weights``, ``frequencies`` and the result all have shape (n_cells,).
     """
-    tree = _Tree(layout, log_weights)
-    targets = [
-        tree.without_class(np.log(layout.table(frequencies, node)), node)
-        for node in range(len(layout.variables))
-    ]
-    for _ in tracked(range(_SWEEPS), "tables"):
-        if tree.fit(targets) < _SETTLED:
+    forest, nodes = _forest_without_class(layout), range(len(layout.variables))
+    n_classes = layout.variables[layout.target].size
+
+    # Each class is a lane. What all classes share of a weight is its first factor.
+    logs, wanted = np.empty((forest.starts[-1], n_classes)), np.empty(forest.starts[-1])
+    for node in nodes:
+        own = slice(forest.starts[node], forest.starts[node + 1])
+        logs[own] = _by_class(layout, log_weights, node)
+        wanted[own] = _by_class(layout, frequencies, node).sum(axis=1)
+    model = WeightedForest.of_logs(forest, logs, np.zeros(n_classes))
+    factors = as_factors(forest, logs.max(axis=1))
+
+    for _ in tracked(range(_MOST_SWEEPS), "tables"):
+        if model.fit_factors(factors, wanted) < _TOLERANCE:
             break
-    return np.exp(np.concatenate([table.ravel() for table in tree.tables]))
+
+    # Normalise into P(node | attribute parents, class), and find P(attribute parents, class).
+    messages = model.pass_up(factors)
+    conditionals = model.conditionals(factors, messages)
+    of_givens = model.pass_down(factors, messages).givens
+    cells = np.empty(layout.n_cells)
+    for node in nodes:
+        rows = conditionals[forest.starts[node] : forest.starts[node + 1]]
+        parents = of_givens[forest.given_starts[node] : forest.given_starts[node + 1]]
+        _write_table(layout, cells, node, rows, parents)
+    return cells
 
 
-def _hosts(layout: Layout) -> dict[int, int | None] | None:
-    """Map each node to its host, parents before children. A node without parents has None.
+def _hosts(layout: Layout) -> list[int] | None:
+    """Find each node's host, the last of its parents, or ``NO_NODE`` if it has no parent.
 
     Return None instead if some node's parents do not lie in the family of one of them.
     """
-    hosts: dict[int, int | None] = {}
-    rank = {layout.index[name]: at for at, name in enumerate(layout.structure.topological_order)}
-    for node in rank:
-        host = hosts[node] = max(layout.parents[node], key=rank.__getitem__, default=None)
-        if host is not None and not set(layout.parents[node]) <= set(layout.family(host)):
+    ranks = np.argsort(layout.upwards[::-1]).tolist()
+    hosts = [max(parents, key=ranks.__getitem__, default=NO_NODE) for parents in layout.parents]
+    for parents, host in zip(layout.parents, hosts, strict=True):
+        if host != NO_NODE and not set(parents) <= set(layout.family(host)):
             return None
     return hosts
 
 
-def _log_sum(logs: Floats, axis: int) -> Floats:
-    """Compute ln Σ exp(logs) along an axis, which is kept with length 1."""
-    # SciPy's logsumexp takes 50 times as long on a small table, and a fit makes thousands of calls.
-    return np.logaddexp.reduce(logs, axis, keepdims=True)
+def _forest_without_class(layout: Layout) -> Forest:
+    """Index all families, with the class as a node of one value: each lane holds one class."""
+    hosts = _hosts(layout)
+    assert hosts is not None
+    sizes = [variable.size for variable in layout.variables]
+    sizes[layout.target] = 1
+    families = [layout.family(node) for node in range(len(sizes))]
+    return build_forest(families, sizes, hosts, layout.upwards[::-1].tolist())
 
 
-class _Tree:
-    """The families as a junction tree, in which each node is a guest of its host.
+def _class_last(layout: Layout, cells: Floats, node: int) -> Floats:
+    """View a table with the class on the last axis, which has length 1 if it is no member."""
+    table, family = layout.table(cells, node), layout.family(node)
+    if layout.target not in family:
+        return table[..., None]
+    return np.moveaxis(table, family.index(layout.target), -1)
 
-    Every table holds logarithms. The constructor normalises each table, children first, and moves
-    the normaliser into the host's table, which leaves the product of the tables in proportion.
-    """
 
-    def __init__(self, layout: Layout, log_weights: Floats) -> None:
-        hosts = _hosts(layout)
-        assert hosts is not None
-        self.layout, self.hosts = layout, hosts
-        self.tables = [layout.table(log_weights, node).copy() for node in range(len(hosts))]
-        self.guests: dict[int | None, list[int]] = {node: [] for node in (None, *hosts)}
-        for node, host in reversed(hosts.items()):
-            self.guests[host].append(node)
-            normaliser = _log_sum(self.tables[node], -1)
-            self.tables[node] -= normaliser
-            if host is not None:
-                self.tables[host] += self._on_host(normaliser, node, host)
+def _by_class(layout: Layout, cells: Floats, node: int) -> Floats:
+    """Give a table a row for each configuration of its attributes, and the class as its columns."""
+    table = _class_last(layout, cells, node)
+    return table.reshape(-1, table.shape[-1])
 
-    def without_class(self, logs: Floats, node: int) -> Floats:
-        """Sum the class out of a table of logarithms over a node's family, if it is a member."""
-        family, target = self.layout.family(node), self.layout.target
-        return _log_sum(logs, family.index(target)) if target in family else logs
 
-    def fit(self, targets: list[Floats]) -> float:
-        """Make one sweep of iterative proportional fitting, down the tree and up again.
-
-        ``targets`` holds, for each node, the wanted log distribution of its family's attributes.
-        The result is the largest change of a probability.
-        """
-        joints: dict[int, Floats] = {}
-        change, sent = 0.0, {}
-        pending = [(node, True) for node in self.guests[None]]
-        while pending:
-            node, is_entering = pending.pop()
-            host = self.hosts[node]
-            if is_entering:
-                sent[node] = (
-                    np.zeros(1) if host is None else self._of_parents(joints[host], node, host)
-                )
-                joint = sent[node] + self.tables[node]
-                found = self.without_class(joint, node)
-                change = max(change, np.abs(np.exp(found) - np.exp(targets[node])).max())
-                joints[node] = joint + (targets[node] - found)
-                pending += [(node, False), *((guest, True) for guest in self.guests[node])]
-                continue
-            joint = joints.pop(node)
-            of_parents = _log_sum(joint, -1)
-            self.tables[node] = joint - of_parents
-            if host is not None:
-                joints[host] += self._on_host(of_parents - sent.pop(node), node, host)
-        return change
-
-    def _axes(self, node: int, host: int) -> list[int]:
-        """List the axes of the host's table: the node's parents in its order, then the others."""
-        family = self.layout.family(host)
-        shared = [family.index(parent) for parent in self.layout.parents[node]]
-        return shared + [axis for axis in range(len(family)) if axis not in shared]
-
-    def _of_parents(self, joint: Floats, node: int, host: int) -> Floats:
-        """Marginalise the log joint of the host's family to the node's parents."""
-        moved = joint.transpose(self._axes(node, host))
-        return _log_sum(moved.reshape(*self.layout.shapes[node][:-1], -1), -1)
-
-    def _on_host(self, of_parents: Floats, node: int, host: int) -> Floats:
-        """Arrange a table over the node's parents so that it broadcasts over the host's table."""
-        axes, shape = self._axes(node, host), of_parents.shape[:-1]
-        return of_parents.reshape(shape + (1,) * (len(axes) - len(shape))).transpose(
-            np.argsort(axes)
-        )
+def _write_table(
+    layout: Layout, cells: Floats, node: int, conditionals: Floats, of_parents: Floats
+) -> None:
+    """Write one table from P(node | attribute parents, class) and P(attribute parents, class)."""
+    table = _class_last(layout, cells, node)
+    if layout.target in layout.parents[node]:
+        table[...] = conditionals.reshape(table.shape)
+        return
+    # P(class | parents) is the class's own table. In any other, it weighs the classes' rows.
+    classes = of_parents / of_parents.sum(axis=1, keepdims=True)
+    if node == layout.target:
+        table[...] = classes.reshape(table.shape)
+    else:
+        by_given = conditionals.reshape(len(classes), -1, classes.shape[1])
+        table[...] = np.einsum("gvc,gc->gv", by_given, classes).reshape(table.shape)

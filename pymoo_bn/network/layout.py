@@ -13,6 +13,9 @@ from pymoo_bn.network.structure import Structure, in_order
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.checks import counted
 
+Members = tuple[int, ...]
+"""Some nodes, such as those of a table, with an axis for each in this order."""
+
 MAX_CELLS = 50_000_000
 FLOOR = 1e-30
 """A probability of 0 counts as this, so that no row is impossible in every class."""
@@ -114,6 +117,15 @@ class Layout:
     def family(self, node: int) -> tuple[int, ...]:
         """Return a node's parents, followed by the node itself."""
         return (*self.parents[node], node)
+
+    def shape_of(self, members: Members) -> tuple[int, ...]:
+        """Return the shape of a table with an axis for each of these nodes."""
+        return tuple(self.variables[member].size for member in members)
+
+    def stride(self, node: int, member: int) -> int:
+        """Find how far apart a member's states lie in a node's table, or 0 if it is no member."""
+        family = self.family(node)
+        return math.prod(self.shapes[node][family.index(member) + 1 :]) if member in family else 0
 
     def states_of(self, node: int) -> slice:
         """Find a node's states among those of all nodes."""

@@ -14,31 +14,29 @@ from pymoo_bn.data.labels import Label
 from pymoo_bn.data.schema import warn_of_unlabelled
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import StructureError
-from pymoo_bn.network.effects.explanation import Explanation, explain_rows
-from pymoo_bn.network.effects.frequencies import Counts
-from pymoo_bn.network.effects.reading import Reading
+from pymoo_bn.network.effects.explainer import Explainer
+from pymoo_bn.network.effects.explanation import Explanation
 from pymoo_bn.network.effects.summary import Effects
 from pymoo_bn.network.formats.parts import Parts
 from pymoo_bn.network.formats.registry import read_network, write_network
-from pymoo_bn.network.hidden.description import describe_subgroups, subgroup_names
-from pymoo_bn.network.hidden.forest import forest_of
-from pymoo_bn.network.hidden.inference import TreeInference
-from pymoo_bn.network.hidden.mixture import Mixture
 from pymoo_bn.network.inference.evidence import encode_classes, encode_evidence
-from pymoo_bn.network.inference.joint import joint_log_likelihood, log_posterior
+from pymoo_bn.network.inference.joint import log_posterior
 from pymoo_bn.network.inference.single import RowScorer, as_row
 from pymoo_bn.network.layout import Layout
-from pymoo_bn.network.observed import Observed
-from pymoo_bn.network.queries.asking import Asking
+from pymoo_bn.network.queries.engine import QueryEngine
 from pymoo_bn.network.queries.given import Given
 from pymoo_bn.network.structure import Edge, Structure
+from pymoo_bn.network.subgroups import describe_subgroups, subgroup_posteriors
+from pymoo_bn.network.tables.base import Tables
 from pymoo_bn.network.training import Training
+from pymoo_bn.network.training_rows import TrainingRows
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.checks import suggest
 from pymoo_bn.support.files import FilePath
+from pymoo_bn.support.migrations import Versioned
 
 
-class BayesianNetwork:
+class BayesianNetwork(Versioned):
     """A trained classifier: probability tables on a structure, with one variable as the class.
 
     A network comes from ``fit_network``, from a problem's ``network(x)`` or from
@@ -51,20 +49,16 @@ class BayesianNetwork:
 
     Parameters
     ----------
-    layout : Layout
-        The variables, the arcs and the class, and the place of each table in ``cells``.
-    cells : ndarray of shape (n_cells,) or Mixture
-        The probabilities of all tables, end to end, which are copied; or their parts.
+    tables : Tables
+        The variables, the arcs, the class and the probabilities.
     left_out : mapping of str to str, default=None
         The columns that are not nodes, each with the reason.
     training : Training, default=None
         The record of how the network was trained.
-    counts : dict, default=None
-        The training rows' frequencies, on which ``effects`` and ``reasons`` are centred.
+    rows : TrainingRows, default=None
+        A summary of the training rows, for ``effects``, ``misfit`` and ranges of numbers.
     decision : Decision, default=None
         The event, and any threshold or costs.
-    observed : Observed, default=None
-        The training rows' rates by class, and where their numbers lie within the bins.
 
     Attributes
     ----------
@@ -109,35 +103,29 @@ class BayesianNetwork:
     [[0.5625, 0.4375]]
     """
 
-    # Older pickles lack these.
-    _mixture: Mixture | None = None
-    _counts: Counts | None = None
-    _decision = Decision()
-    _observed: Observed | None = None
-
     def __init__(
         self,
-        layout: Layout,
-        cells: Floats | Mixture,
+        tables: Tables,
         left_out: Mapping[str, str] | None = None,
         training: Training | None = None,
-        counts: Counts | None = None,
+        rows: TrainingRows | None = None,
         decision: Decision | None = None,
-        observed: Observed | None = None,
     ) -> None:
-        self.layout = layout
-        self._mixture = cells if isinstance(cells, Mixture) else None
-        if self._mixture is None:
-            self.cells = _frozen(np.array(cells, dtype=float))
+        self.tables = tables
         self.left_out = dict(left_out or {})
         self.training = training
-        self._counts, self._decision = counts, decision or Decision()
-        self._observed = observed
+        self._rows = rows or TrainingRows()
+        self._decision = decision or Decision()
 
-    @cached_property
+    @property
+    def layout(self) -> Layout:
+        """The variables and their families. This is internal, as ``tables`` is."""
+        return self.tables.layout
+
+    @property
     def cells(self) -> Floats:
-        """The probabilities of all tables, end to end. A mixture builds them on first use."""
-        return _frozen(self._by_trees().trees.cells(self.layout))
+        """The probabilities of all tables, end to end."""
+        return self.tables.cells
 
     @property
     def structure(self) -> Structure:
@@ -172,7 +160,8 @@ class BayesianNetwork:
     @property
     def positive(self) -> Label | None:
         """The class that counts as the event: the named one, or else the rarer of two."""
-        return None if (event := self._reading.positive) is None else self.classes[event]
+        event = self._explainer.positive
+        return None if event is None else self.classes[event]
 
     @property
     def threshold(self) -> float | None:
@@ -192,7 +181,7 @@ class BayesianNetwork:
         It is the total variation, averaged over rows and columns. It is None for a network that has
         kept no such rates, as one from another tool.
         """
-        return self._asking.misfit.points if self._asking.misfit else None
+        return self._queries.misfit.points if self._queries.misfit else None
 
     @property
     def n_cells(self) -> int:
@@ -202,7 +191,7 @@ class BayesianNetwork:
     @property
     def n_free_parameters(self) -> int:
         """The number of cells less one for each row of a table, since each row sums to 1."""
-        return self.layout.n_free_parameters
+        return self.tables.n_free_parameters
 
     def variable(self, name: str) -> Variable:
         """Return a node's variable, which holds its states and, if it is numeric, its cuts.
@@ -269,8 +258,7 @@ class BayesianNetwork:
             index = pd.MultiIndex.from_product(parents)
         else:
             index = parents[0] if parents else pd.Index(["prior"])
-        rows = self.layout.table(self.cells, node).reshape(-1, len(own))
-        return pd.DataFrame(rows, index=index, columns=own, copy=True)
+        return pd.DataFrame(self.tables.table(node), index=index, columns=own, copy=True)
 
     def predict_proba(
         self, data: pd.DataFrame | dict[str, Any], *, strict: bool = False
@@ -344,7 +332,8 @@ class BayesianNetwork:
         >>> network.predict_log_proba(data.head(1)).round(2).to_numpy().tolist()
         [[-0.01, -4.57]]
         """
-        logs = log_posterior(self._joint(data := _rows(data), strict))
+        data = _as_rows(data)
+        logs = log_posterior(self._joint(data, strict))
         return pd.DataFrame(logs, index=data.index, columns=self.classes, copy=False)
 
     def predict(self, data: pd.DataFrame, *, strict: bool = False) -> pd.Series:
@@ -380,9 +369,8 @@ class BayesianNetwork:
         >>> network.predict(data.iloc[[0, -1]]).tolist()
         [0, 1]
         """
-        best = self._decision.decide(
-            np.exp(log_posterior(self._joint(data := _rows(data), strict)))
-        )
+        data = _as_rows(data)
+        best = self._decision.decide(np.exp(log_posterior(self._joint(data, strict))))
         return pd.Series(pd.Index(self.classes).take(best), index=data.index, name=self.target)
 
     def query(self, variable: str | Sequence[str], given: Given = None) -> pd.Series:
@@ -421,7 +409,7 @@ class BayesianNetwork:
         >>> network.query("crime", given={"class": "republican"}).round(1).to_dict()
         {'n': 0.0, 'y': 0.9, '(missing)': 0.1}
         """
-        return self._asking.query(variable, given)
+        return self._queries.query(variable, given)
 
     def next_test(self, row: Given = None, costs: Mapping[str, float] | None = None) -> pd.Series:
         """Rank a row's unknown columns by what each is expected to tell about the class.
@@ -451,7 +439,7 @@ class BayesianNetwork:
         >>> network.next_test({"crime": "y"}).index[0]
         'physician-fee-freeze'
         """
-        return self._asking.next_test(row, costs)
+        return self._queries.next_test(row, costs)
 
     def impute(self, rows: pd.DataFrame | dict[str, Any]) -> pd.DataFrame:
         """Fill each gap with its most probable value, given the rest of its row.
@@ -487,7 +475,7 @@ class BayesianNetwork:
         >>> network.impute({"el-salvador-aid": "y", "crime": None})["crime"].tolist()
         ['y']
         """
-        return self._asking.impute(_rows(rows))
+        return self._queries.impute(_as_rows(rows))
 
     def sample(self, n: int, seed: int | None = None, given: Given = None) -> pd.DataFrame:
         """Draw independent rows from the network's exact distribution.
@@ -525,7 +513,7 @@ class BayesianNetwork:
         >>> len(network.predict(rows)), bool(rows["age"].min() > 65)
         (100, True)
         """
-        return self._asking.sample(n, seed, given)
+        return self._queries.sample(n, seed, given)
 
     def effects(self) -> Effects:
         """Split the log-odds into a main effect for each column and an interaction for each table.
@@ -542,7 +530,7 @@ class BayesianNetwork:
         >>> bool(effects.importance["A0"] > 10 * effects.importance["Irrelevant"])
         True
         """
-        return self._reading.effects
+        return self._explainer.effects
 
     def reasons(
         self, data: pd.DataFrame, toward: Label | None = None, *, strict: bool = False
@@ -586,29 +574,33 @@ class BayesianNetwork:
         >>> why.contributions.iloc[0].idxmax()
         'physician-fee-freeze'
         """
-        codes = self._evidence(data := _rows(data), strict)
-        return self._reading.reasons(data, codes, toward)
+        data = _as_rows(data)
+        codes = self._evidence(data, strict)
+        return self._explainer.reasons(data, codes, toward)
 
     def explain(
         self, data: pd.DataFrame, *, against: Label | None = None, strict: bool = False
     ) -> Explanation:
-        """Split each row's log-odds for its predicted class into one term for each table.
+        """Contrast each row's prediction with another class, by one reason for each attribute.
+
+        The reasons are computed as in ``reasons``, and sum to the log-odds between the two classes.
+        Those are negative where a ``threshold`` or ``costs`` choose the less probable one.
 
         Parameters
         ----------
-        data : pandas.DataFrame or polars.DataFrame of shape (n_rows, n_columns)
-            The raw rows. Columns are found by name, and any others are ignored.
+        data : pandas.DataFrame or polars.DataFrame of shape (n_rows, n_columns), or dict
+            The raw rows, or a dict for one. Columns are found by name, and any others are ignored.
         against : class label, default=None
             The class to compare the prediction with. By default, and in rows where this class is
-            itself the prediction, it is the second most probable class.
+            itself the prediction, it is the most probable of the other classes.
         strict : bool, default=False
             Whether to refuse unknown cells instead of summing them out.
 
         Returns
         -------
         Explanation
-            Each row's ``prediction``, the class it is ``against``, the ``log_odds`` between the
-            two, and the ``contributions`` that add up to those.
+            Each row's ``prediction``, as ``predict`` gives it, the class it is ``against``, the
+            ``log_odds`` between the two, and the ``contributions`` that add up to those.
 
         Raises
         ------
@@ -629,10 +621,9 @@ class BayesianNetwork:
         >>> network.explain(data.head(1)).contributions.iloc[0].idxmax()
         'Correlated'
         """
-        codes = self._evidence(data := _rows(data), strict)
-        inference = self._mixed()
-        tables = inference.trees if inference else self.cells
-        return explain_rows(self.layout, tables, self._joint_of, codes, data.index, against)
+        data = _as_rows(data)
+        codes = self._evidence(data, strict)
+        return self._explainer.contrast(data, codes, against)
 
     def subgroups(self) -> pd.DataFrame:
         """List the subgroups, each with its class, its share of the rows and what sets it apart.
@@ -660,7 +651,7 @@ class BayesianNetwork:
         >>> list(found), len(found)
         (['class', 'share', 'values'], 16)
         """
-        return describe_subgroups(self.layout, self._by_trees().trees)
+        return describe_subgroups(self.tables)
 
     def subgroup_proba(self, data: pd.DataFrame, *, strict: bool = False) -> pd.DataFrame:
         """Compute P(subgroup | row) for each row and each subgroup of each class.
@@ -695,10 +686,9 @@ class BayesianNetwork:
         >>> list(fit_network(data, subgroups=2, seed=1).subgroup_proba(data))
         ['0 #1', '0 #2', '1 #1', '1 #2']
         """
-        codes = self._evidence(data := _rows(data), strict)
-        logs = log_posterior(self._by_trees().joint(codes, by_subgroup=True))
-        names = subgroup_names(self.layout, self._by_trees().trees)
-        return pd.DataFrame(np.exp(logs), data.index, names)
+        data = _as_rows(data)
+        codes = self._evidence(data, strict)
+        return subgroup_posteriors(self.tables, codes, data.index)
 
     def cll(self, data: pd.DataFrame, *, strict: bool = False) -> float:
         """Compute the conditional log-likelihood, CLL = Σ ln P(class | attributes), of the rows.
@@ -971,8 +961,8 @@ class BayesianNetwork:
         return cls(*read_network(path, target, encoding))
 
     def __getstate__(self) -> dict[str, Any]:
-        derived = {"_asking", "_inference", "_reading", "_scorer", *["cells"] * bool(self._mixture)}
-        return {name: value for name, value in vars(self).items() if name not in derived}
+        cached = ("_queries", "_explainer", "_scorer")
+        return {name: value for name, value in super().__getstate__().items() if name not in cached}
 
     def __repr__(self) -> str:
         return (
@@ -996,50 +986,27 @@ class BayesianNetwork:
 
     def _joint(self, data: pd.DataFrame, strict: bool) -> Floats:
         """Compute ln P(class, known attributes) for raw rows, in shape (n_rows, n_classes)."""
-        return self._joint_of(self._evidence(data, strict))
-
-    def _joint_of(self, codes: Ints) -> Floats:
-        """Compute the same for encoded rows, of shape (n_nodes, n_rows)."""
-        if inference := self._mixed():
-            return inference.joint(codes)
-        return joint_log_likelihood(self.layout, self.cells, codes)
+        return self.tables.log_joint(self._evidence(data, strict))
 
     def _parts(self) -> Parts:
-        tables = self._mixture or self.cells
-        from_rows = self._counts, self._decision, self._observed
-        return Parts(self.layout, tables, self.left_out, self.training, *from_rows)
+        return Parts(self.tables, self.left_out, self.training, self._rows, self._decision)
 
     @cached_property
-    def _asking(self) -> Asking:
-        return Asking(self._parts(), self._mixed(), self._node)
+    def _queries(self) -> QueryEngine:
+        return QueryEngine(self.tables, self._rows, self.left_out, self._node)
 
     @cached_property
-    def _reading(self) -> Reading:
-        return Reading(self._parts(), self._joint_of, self._mixed())
+    def _explainer(self) -> Explainer:
+        return Explainer(self.tables, self._rows, self._decision)
 
     @cached_property
     def _scorer(self) -> RowScorer:
-        return RowScorer(
-            self.layout, self._joint_of if self._mixture or self.layout.hidden else self.cells
-        )
-
-    def _mixed(self) -> TreeInference | None:
-        """Return the inference by trees, if the network is a mixture of them."""
-        return self._inference if self._mixture or self.layout.hidden else None
-
-    @cached_property
-    def _inference(self) -> TreeInference | None:
-        forest = forest_of(self.layout)
-        return forest and TreeInference(self.layout, forest, self._mixture or self.cells)
-
-    def _by_trees(self) -> TreeInference:
-        if self._inference is None:
-            raise StructureError('This network has no subgroups. Fit it with subgroups="auto".')
-        return self._inference
+        return RowScorer(self.layout, self.tables.log_joint)
 
     def _labelled_joint(self, data: pd.DataFrame, strict: bool) -> tuple[Floats, Ints]:
         """Return ``_joint`` of the rows that have a class, and the codes of their classes."""
-        classes = encode_classes(self.layout, data := _rows(data))
+        data = _as_rows(data)
+        classes = encode_classes(self.layout, data)
         labelled = classes >= 0
         if not labelled.all():
             warn_of_unlabelled(labelled, self.target)
@@ -1052,10 +1019,5 @@ def _sum_at(logs: Floats, classes: Ints) -> float:
     return float(logs[np.arange(len(classes)), classes].sum())
 
 
-def _rows(data: Any) -> pd.DataFrame:
+def _as_rows(data: Any) -> pd.DataFrame:
     return as_row(data) if isinstance(data, dict) else as_frame(data)
-
-
-def _frozen(cells: Floats) -> Floats:
-    cells.flags.writeable = False
-    return cells

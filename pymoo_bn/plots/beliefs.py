@@ -85,8 +85,8 @@ def plot_query(
     >>> "100%" in [text.get_text() for text in figure.axes[0].texts]
     True
     """
-    asking, structure = network._asking, network.structure
-    findings, names = asking.findings(given), network.nodes
+    queries, structure = network._queries, network.structure
+    findings, names = queries.findings(given), network.nodes
     if asked := [variables] if isinstance(variables, str) else list(variables):
         nodes = [*map(network._node, asked), *findings, *network.layout.hidden]
         structure = _above(structure, [network.target, *(names[node] for node in nodes)])
@@ -96,14 +96,14 @@ def plot_query(
         bars = {
             names[node]: _bars(
                 network.layout.variables[node],
-                *(asking.distribution([node], known) for known in ({}, findings)),
+                *(queries.distribution([node], known) for known in ({}, findings)),
             )
             for node in {*shown, network.layout.target}
         }
         return _Charts(bars, network.target, {names[node] for node in findings})
 
     figure = diagram(network, structure, charts)
-    asking.warn_of_misfit()
+    queries.warn_of_misfit()
     return finish(figure, path)
 
 
@@ -171,10 +171,8 @@ class _Charts(Boxes):
             axes.text(start - _PADDING, y, bar.label, style)
             number = percent(round(bar.after, 12)).replace("under ", "<").replace("over ", ">")
             axes.text(right, y, number, style)
-            for share, upper, lower in (
-                (bar.after, -5, 2),
-                (bar.before * bool(self._known), 2.5, 5),
-            ):
+            before = bar.before if self._known else 0.0
+            for share, upper, lower in ((bar.after, -5, 2), (before, 2.5, 5)):
                 end = start + share * _BAR_LENGTH
                 shapes.append(
                     [(start, y + upper), (end, y + upper), (end, y + lower), (start, y + lower)]

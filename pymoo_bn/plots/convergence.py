@@ -60,7 +60,8 @@ def plot_convergence(runs: Any, path: FilePath | None = None) -> Figure:
         is_penalised = "penalty" in outcome or getattr(
             getattr(run, "problem", None), "penalty", False
         )
-        label = f"{plain(name)}{', less its penalty' * bool(is_penalised)}: {cll[-1]:,.2f}"
+        proviso = ", less its penalty" if is_penalised else ""
+        label = f"{plain(name)}{proviso}: {cll[-1]:,.2f}"
         axes.step(spent, cll, where="post", color=colour, label=label, marker="o", markevery=[-1])
     trainings = [getattr(run, "training", None) for _, run in named]
     for cll_of_counts in sorted({round(t.generative_cll, 2) for t in trainings if t}):

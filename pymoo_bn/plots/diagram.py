@@ -79,16 +79,19 @@ def diagram(
         + list(itertools.chain(*placement.routes.values()))
     )
     gap = _COLUMN_GAP + 2 * last_row / max(heights.values())  # Steep arcs need more room.
-    inset, band = _MARGIN * (1 + framed), max(sizes[hub][1] for hub in hubs) + _CLASS_ARROW
+    band = max(sizes[hub][1] for hub in hubs) + _CLASS_ARROW
+    inset, top, least_width = _MARGIN, _MARGIN + NAME_HEIGHT / 2, 0.0
+    if framed:  # The frame has a margin of its own, and the hubs stand in a band above it.
+        inset = 2 * _MARGIN
+        top = inset + band + NAME_HEIGHT / 2
+        hubs_width = sum(sizes[hub][0] + _COLUMN_GAP for hub in hubs) - _COLUMN_GAP
+        least_width = inset + hubs_width + text_width(_caption(hubs)) + 16
     lefts = list(itertools.accumulate((width + gap for width in widths), initial=inset))
-    top = inset + framed * band + NAME_HEIGHT / 2
-    hubs_width = sum(sizes[hub][0] + _COLUMN_GAP for hub in hubs) - _COLUMN_GAP
-    least_width = framed * (inset + hubs_width + text_width(_caption(hubs)) + 16)
     width = max(lefts[-1] - gap, least_width) + inset
     height = top + last_row * _ROW_HEIGHT + NAME_HEIGHT / 2 + inset
 
     full_width = max(width, text_width(boxes.key, SMALL_FONT_SIZE) + 2 * _MARGIN)
-    full_height = height + _MARGIN * bool(boxes.key)
+    full_height = height + _MARGIN if boxes.key else height
     figure = Figure(figsize=(full_width / 72, full_height / 72))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, full_width), ylim=(full_height, 0))
     axes.set_axis_off()
@@ -136,7 +139,7 @@ def _draw_arc(
     points, codes = [(stops[0][1], stops[0][2])], [Path.MOVETO]
     for (_, start, y_start), (end, through, y_end) in itertools.pairwise(stops):
         is_last = end == stops[-1][0]
-        bend_end = end - 8 * is_last  # The arrow's head needs a level stretch.
+        bend_end = end - 8 if is_last else end  # The arrow's head needs a level stretch.
         middle = (start + bend_end) / 2
         points += [(middle, y_start), (middle, y_end), (bend_end, y_end)]
         points.append((end if is_last else through, y_end))

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from pymoo_bn.data.labels import Label
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.network.effects.summary import Effects
-from pymoo_bn.network.hidden.description import state_in_words
 from pymoo_bn.network.model import BayesianNetwork
+from pymoo_bn.network.wording import state_in_words
 from pymoo_bn.plots.canvas import COLOURS, finish, plain
 from pymoo_bn.support.files import FilePath
 

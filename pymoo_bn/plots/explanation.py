@@ -1,11 +1,11 @@
-"""A picture of one row's prediction, with a bar for each probability table."""
+"""A picture of one row's prediction, with a bar for each reason."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from pymoo_bn.errors import SettingError
-from pymoo_bn.network.effects.explanation import UNKNOWN_CELLS, Explanation
+from pymoo_bn.network.effects.explanation import Explanation
 from pymoo_bn.plots.canvas import COLOURS, finish, new_axes, percent, plain
 from pymoo_bn.support.checks import whole_number
 from pymoo_bn.support.files import FilePath
@@ -17,10 +17,11 @@ _LEAST_SHOWN = 0.005
 def plot_explanation(
     explanation: Explanation, path: FilePath | None = None, *, row: int = 0
 ) -> Figure:
-    """Draw one row's reasons, or how much each probability table adds to its log-odds.
+    """Draw one row's reasons, toward one class or as the contrast of two.
 
     Bars to the right favour the class that reasons are toward, or else the predicted one. The
-    largest terms, up to 14, have a bar each, and the rest share one.
+    largest terms, up to 14, have a bar each, and the rest share one. A contrast shows its baseline
+    too, so that its bars add up to the log-odds.
 
     Parameters
     ----------
@@ -54,8 +55,8 @@ def plot_explanation(
             f"row is {row}, but there are {len(explanation.prediction)}, counted from 0."
         )
     terms = explanation.contributions.iloc[row]
-    is_reasons = explanation.toward is not None
-    terms = terms.iloc[:-1] if is_reasons else terms
+    if explanation.toward is not None:
+        terms = terms.iloc[:-1]
     terms = terms[terms != 0].sort_values(key=abs, ascending=False, kind="stable")
     n_shown = min(int((terms.abs() >= _LEAST_SHOWN).sum()), _MOST_BARS)
     labels = [_label(explanation, name, row) for name in terms.index[:n_shown]]
@@ -94,32 +95,25 @@ def plot_explanation(
         if is_long
         else f"Log-odds (nats): left for {lost}, right for {won}"
     )
-    figure.suptitle(f"{won} is {_times(terms.sum())} times as likely as {lost}", size=11, wrap=True)
+    log_odds = terms.sum()
+    if log_odds >= 0:
+        title = f"{won} is {_times(log_odds)} times as likely as {lost}"
+    else:  # A threshold or costs chose the less probable class.
+        title = f"{won} is predicted, though {lost} is {_times(-log_odds)} times as likely"
+    figure.suptitle(title, size=11, wrap=True)
     return finish(figure, path)
 
 
 def _label(explanation: Explanation, name: str, row: int) -> str:
-    """Label a term with the states that its node and up to three parents have in the row."""
-
-    def fact(node: str) -> str:
-        state = explanation.states[node].iloc[row]
-        return f"{plain(node)}: {'unknown' if pd.isna(state) else plain(state)}"
-
-    if explanation.values is not None:
-        value = explanation.values[name].iloc[row] if name in explanation.values else None
-        shown = (
-            "unknown" if pd.isna(value) else f"{value:.6g}" if isinstance(value, float) else value
-        )
-        return f"{plain(name)} = {plain(shown)}"
-    if name == UNKNOWN_CELLS and name not in explanation.parents:
-        unknown = explanation.states.columns[explanation.states.iloc[row].isna()]
-        return f"tables with unknown cells\nin {plain(', '.join(unknown))}"
-    if name not in explanation.states and name != explanation.prediction.name:
-        return "the subgroups it fits"
-    own = fact(name) if name in explanation.states else "prior"
-    parents = explanation.parents[name]
-    given = "; ".join(map(fact, parents[:3])) + "; …" * (len(parents) > 3)
-    return f"{own}\ngiven {given}" if given else own
+    """Label an attribute's term with its value in the row, and any other term with its name."""
+    if name not in explanation.states:
+        return plain(name)
+    value = explanation.values[name].iloc[row] if name in explanation.values else None
+    if pd.isna(value):
+        value = "unknown"
+    elif isinstance(value, float):
+        value = f"{value:.6g}"
+    return f"{plain(name)} = {plain(value)}"
 
 
 def _times(log_odds: float) -> str:

@@ -76,7 +76,7 @@ class _ShadedBoxes(Boxes):
 
 def _strengths(network: BayesianNetwork) -> tuple[dict[Edge, float], dict[str, float]]:
     """Scale each arc's effect on the class, and each column's, by the largest effect."""
-    if (effects := effects_if_any(network._reading)) is None or not effects.by_column.any():
+    if (effects := effects_if_any(network._explainer)) is None or not effects.by_column.any():
         return {}, {}
     columns, sizes = effects.by_column / effects.by_column.max(), effects._strengths()
     arcs: dict[Edge, float] = {}

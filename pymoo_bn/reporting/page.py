@@ -16,6 +16,7 @@ from pymoo_bn.learning.evaluation.ranking import curve
 from pymoo_bn.network.effects.words import effect_in_words
 from pymoo_bn.network.model import BayesianNetwork
 from pymoo_bn.network.structure import Structure
+from pymoo_bn.network.subgroups import has_subgroups
 from pymoo_bn.plots.canvas import finish, percent, plain
 from pymoo_bn.plots.effects import interactions_figure, plot_effects
 from pymoo_bn.plots.explanation import plot_explanation
@@ -67,7 +68,7 @@ def write_model_report(
     True
     """
     warn_of_extension(path, "HTML", (".html", ".htm"))
-    effects, rates = network.effects(), pd.Series(network._reading.base_rates, network.classes)
+    effects, rates = network.effects(), pd.Series(network._explainer.base_rates, network.classes)
     shares = effects.by_column / (effects.by_column.sum() or 1)
     facts: dict[str, Any] = {
         "network": network,
@@ -93,7 +94,7 @@ def write_model_report(
             "graph": _as_image(graph_figure(network, arcs)),
             "n_drawn": min(len(shares), _MOST_NODES),
         }
-    if network.hidden and len(found := network.subgroups()) > len(network.classes):
+    if has_subgroups(network.layout) and len(found := network.subgroups()) > len(network.classes):
         largest = found[found["share"].rank(method="first", ascending=False) <= _MOST_LISTED]
         facts |= {
             "subgroups": list(largest.itertuples(index=False, name=None)),

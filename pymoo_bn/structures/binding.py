@@ -9,10 +9,10 @@ import numpy as np
 from pymoo_bn.data.encoding import NO_CUT
 from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.errors import StructureError
-from pymoo_bn.network.hidden.forest import ROLES
 from pymoo_bn.network.layout import Layout
 from pymoo_bn.network.model import BayesianNetwork
 from pymoo_bn.network.structure import Structure, as_edges
+from pymoo_bn.network.tables.hidden_nodes import without_hidden
 from pymoo_bn.structures.chow_liu import naive_bayes, tan
 from pymoo_bn.support.checks import listed, suggest
 from pymoo_bn.support.warn import warn
@@ -70,11 +70,7 @@ def require_columns(table: EncodedTable, nodes: Iterable[str]) -> None:
 
 def _on_variables(table: EncodedTable, structure: Structure) -> Structure:
     """Check a structure against the table, and drop the columns that the table has left out."""
-    # Arcs from a network with subgroups name its hidden nodes, which a learner adds afresh.
-    hidden = {n for n in structure.nodes if n.rstrip("_") in ROLES and n not in table.schema.kinds}
-    if hidden:
-        shown = [node for node in structure.nodes if node not in hidden]
-        structure = Structure([e for e in structure.edges if hidden.isdisjoint(e)], shown)
+    structure = without_hidden(structure, table.schema.kinds)
     require_columns(table, structure.nodes)
     is_alone = structure.nodes == [table.target]
     if not is_alone and not any(table.target in edge for edge in structure.edges):

@@ -14,8 +14,9 @@ import sys
 from collections.abc import Callable
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
+from pkgutil import resolve_name
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from pymoo_bn.errors import FormatError
 
@@ -62,9 +63,26 @@ _MOVED_MODULES = {
     # Version 2
     "algorithms.core.evolution": "algorithms.core.de",
     "algorithms.core.evolutionary": "algorithms.core.base",
+    "network.hidden": "network.tables",
+    "network.hidden.mixture": "network.tables.mixture",
+    "network.observed": "network.training_rows",
 }
 """A pickle names the module of each class. This says where that module's classes are today."""
 _RENAMED_CLASSES = {"Members": "ArrayPopulation"}
+
+
+class _OldMixture:
+    """It takes version 2's attributes: ``subgroups``, ``profiles`` and ``shares``."""
+
+
+class _OldObserved(NamedTuple):
+    rates: Any
+    spreads: Any
+    has_class_weights: bool
+
+
+_RETIRED_CLASSES = {"Mixture": _OldMixture, "Observed": _OldObserved}
+"""What holds the content of a class that is gone, until the object that owns it is upgraded."""
 
 
 def upgrade_store(db: sqlite3.Connection, version: int) -> None:
@@ -129,12 +147,53 @@ def _upgrade_classifier(state: State) -> None:
         state.setdefault(setting, None)
 
 
+def _upgrade_network(state: State) -> None:
+    """Versions 1 and 2 held a layout with its cells or a mixture, and two records of the rows."""
+    if "tables" in state:
+        return
+    layout, mixture = state.pop("layout"), state.pop("_mixture", None)
+    if mixture is None:
+        state["tables"] = _build("network.tables.dense:Dense", layout, state.pop("cells"))
+    else:
+        profiles = _build("network.tables.mixture:Profiles", mixture.profiles, mixture.shares)
+        parts = mixture.subgroups, profiles
+        state["tables"] = _build("network.tables.mixture:Mixture", layout, *parts)
+    state["_rows"] = _training_rows(state.pop("_counts", None), state.pop("_observed", None))
+    state.setdefault("_decision", _build("data.decision:Decision"))
+
+
+def _upgrade_cll_problem(state: State) -> None:
+    """Version 2 held its networks' records of the rows and their decision in one tuple."""
+    if "_training_rows" in state:
+        return
+    counts, decision, observed = state.pop("_from_rows", None) or (None, None, None)
+    state["_training_rows"] = _training_rows(counts, observed)
+    state["_decision"] = decision or _build("data.decision:Decision")
+
+
+def _upgrade_explanation(state: State) -> None:
+    """An explanation by table kept no values, so its states stand in. Its ``parents`` stay."""
+    if state.get("values") is None:
+        state["values"] = state["states"]
+
+
+def _training_rows(counts: Any, observed: _OldObserved | None) -> Any:
+    return _build("network.training_rows:TrainingRows", counts or {}, *(observed or ()))
+
+
+def _build(path: str, *arguments: Any) -> Any:
+    return resolve_name(f"pymoo_bn.{path}")(*arguments)
+
+
 _STATE_STEPS: dict[str, Callable[[State], None]] = {
     "ArrayAlgorithm": _upgrade_algorithm,
     "AdaptiveDE": _upgrade_controls,
     "RememberingDE": _upgrade_memory,
     "ArrayPopulation": _upgrade_population,
     "BNClassifier": _upgrade_classifier,
+    "BayesianNetwork": _upgrade_network,
+    "BNCLLProblem": _upgrade_cll_problem,
+    "Explanation": _upgrade_explanation,
 }
 """By class, what turns a state without a version into today's. Each leaves today's as it is."""
 
@@ -146,6 +205,8 @@ def moved_classes(old_module: str) -> Callable[[str], Any]:
     def find(name: str) -> Any:
         if not name.lstrip("_")[:1].isupper():  # Pickles ask for classes only.
             raise AttributeError(f"module {old_module!r} has no attribute {name!r}")
+        if name in _RETIRED_CLASSES:
+            return _RETIRED_CLASSES[name]
         module = importlib.import_module(f"pymoo_bn.{new_module}")
         return getattr(module, _RENAMED_CLASSES.get(name, name))
 
@@ -158,7 +219,7 @@ class _MovedModules(Loader):
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
         package, _dot, inner = name.partition(".")
         if package == "pymoo_bn" and inner in _MOVED_MODULES:
-            return ModuleSpec(name, self)
+            return ModuleSpec(name, self, is_package=True)  # It may have had modules of its own.
         return None
 
     def exec_module(self, module: ModuleType) -> None:

@@ -8,6 +8,7 @@ from pymoo_bn import BayesianNetwork, fit_network, load_dataset
 from pymoo_bn.data.encoding import encode_table
 from pymoo_bn.learning.parameters.depths import least_depths
 from pymoo_bn.learning.parameters.weighted import tree_weights, weighted_cells
+from pymoo_bn.network.tables.dense import Dense
 from tests.reference import assert_golden_tables, golden_edges, random_table
 
 
@@ -18,7 +19,9 @@ def test_awnb_turns_weights_into_bnclassifys_tables(golden, structure):
     arcs = "nb" if structure == "nb" else golden_edges(results)
     plain = fit_network(data, structure=arcs, parameters="bayes")
     weights = np.array([wanted["weights"].get(name, 0) for name in plain.nodes])
-    network = BayesianNetwork(plain.layout, weighted_cells(plain.layout, plain.cells, weights))
+    network = BayesianNetwork(
+        Dense(plain.layout, weighted_cells(plain.layout, plain.cells, weights))
+    )
     assert_golden_tables(network, wanted)
     assert network.cll(data) == pytest.approx(wanted["cll"], abs=1e-9)
 

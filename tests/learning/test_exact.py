@@ -5,7 +5,9 @@ from hypothesis import assume, given
 
 from benchmarks.speed.exact import regression_cll
 from pymoo_bn import BayesianNetwork, fit_network, load_dataset
+from pymoo_bn.network import decomposable
 from pymoo_bn.network.decomposable import as_tables, is_decomposable
+from pymoo_bn.network.tables.dense import Dense
 from tests import reference
 
 V_STRUCTURE = [("A0", "class"), ("A1", "class"), ("class", "B0"), ("Correlated", "B0")]
@@ -27,10 +29,31 @@ def test_any_log_weights_map_to_tables_with_the_same_posteriors(seed):
     assume(is_decomposable(layout))
     weights = rng.normal(size=layout.n_cells)
     shares = np.repeat(1 / np.array(layout.table_sizes), layout.table_sizes)
-    mapped = BayesianNetwork(layout, as_tables(layout, weights, shares))
-    wanted = reference.log_posteriors(BayesianNetwork(layout, np.exp(weights)), data)
+    mapped = BayesianNetwork(Dense(layout, as_tables(layout, weights, shares)))
+    wanted = reference.log_posteriors(BayesianNetwork(Dense(layout, np.exp(weights))), data)
     np.testing.assert_allclose(mapped.predict_log_proba(data), wanted, atol=1e-10)
     np.testing.assert_allclose(np.add.reduceat(mapped.cells, layout.row_starts[:-1]), 1)
+
+
+@given(reference.seeds)
+def test_proportional_fitting_gives_each_family_the_wanted_attributes(monkeypatch, seed):
+    monkeypatch.setattr(decomposable, "_TOLERANCE", 1e-10)
+    monkeypatch.setattr(decomposable, "_MOST_SWEEPS", 2000)
+    network, _, rng = reference.random_network(seed, n_attributes=3, most_states=3)
+    layout = network.layout
+    assume(is_decomposable(layout))
+    nodes = list(range(len(layout.variables)))
+
+    def marginal(cells, members):
+        factors = [(layout.table(cells, node), list(layout.family(node))) for node in nodes]
+        return np.einsum(*(part for factor in factors for part in factor), list(members))
+
+    shares = np.concatenate([marginal(network.cells, layout.family(n)).ravel() for n in nodes])
+    fitted = as_tables(layout, rng.normal(size=layout.n_cells), shares)
+    for node in nodes:
+        attributes = [member for member in layout.family(node) if member != layout.target]
+        wanted = marginal(network.cells, attributes)
+        np.testing.assert_allclose(marginal(fitted, attributes), wanted, atol=1e-8)
 
 
 def test_elsewhere_it_says_local_and_gives_the_bound(tmp_path):

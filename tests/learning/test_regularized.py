@@ -15,8 +15,9 @@ from pymoo_bn import (
     run_suite,
 )
 from pymoo_bn.data.encoding import encode_table
-from pymoo_bn.learning.parameters.regularized.design import design_for
-from pymoo_bn.learning.parameters.regularized.objective import FreeEffects, LogitEffects
+from pymoo_bn.learning.parameters.discriminative.additive.design import design_for
+from pymoo_bn.learning.parameters.discriminative.additive.objective import FreeEffects, LogitEffects
+from pymoo_bn.network.tables.dense import Dense
 from pymoo_bn.problems.cll.rows import index_rows
 from pymoo_bn.structures.binding import bind
 from tests.reference import random_dag, random_table
@@ -36,7 +37,7 @@ def test_on_naive_bayes_it_is_ridge_logistic_regression(name):
     X = pd.get_dummies(data.iloc[:, :-1], dummy_na=True)
     C = 0.7**2 * (2 if name == "vote" else 1)  # with two classes it has one coefficient for both
     theirs = LogisticRegression(C=C, tol=1e-10, max_iter=9000).fit(X, data["class"])
-    ours = BayesianNetwork(model.layout, fitted)
+    ours = BayesianNetwork(Dense(model.layout, fitted))
     np.testing.assert_allclose(ours.predict_proba(data), theirs.predict_proba(X), atol=1e-3)
 
 

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import logsumexp
 
 from pymoo_bn import BNError, compare_learners, fit_network, load_dataset, load_results, run_suite
-from pymoo_bn.learning.parameters.subgroups import kernel
+from pymoo_bn.learning.parameters.discriminative.subgroups import kernel
 from pymoo_bn.problems.cll.rows import RowIndex
 from tests.reference import misfit, planted_table
 
@@ -78,14 +78,14 @@ def test_the_steps_follow_the_gradient_of_a_plain_reference():
         by_class = logsumexp(own, axis=2) + shared.reshape(-1, n_classes)[states].sum(axis=1)
         return (logsumexp(by_class, axis=1) - by_class[np.arange(n_rows), truth]).sum()
 
-    found, every = tuple(map(np.zeros_like, weights)), np.arange(n_states, dtype=np.uint32)
-    unblurred = (
-        every.repeat(n_classes),
-        every[:, None].repeat(4, axis=1),
-        np.zeros(states.size, np.uint8),
+    found, every = kernel.LogWeights(*map(np.zeros_like, weights)), np.arange(n_states, dtype="u4")
+    no_noise = kernel.Noise(
+        dropped=np.zeros((n_rows, n_classes * size), np.float32),
+        chosen=np.zeros(states.size, np.uint8),
+        stand_ins=every[:, None].repeat(4, axis=1),
     )
-    none_dropped = np.zeros((n_rows, n_classes * size), np.float32)
-    kernel.add_gradients(rows, np.arange(n_rows), unblurred, none_dropped, tuple(weights), found)
+    batch, of_slot = np.arange(n_rows), every.repeat(n_classes)
+    kernel.add_gradients(rows, batch, of_slot, no_noise, kernel.LogWeights(*weights), found)
     for _ in range(5):
         steps = [1e-5 * rng.normal(size=each.shape) for each in weights]
         up, down = (
@@ -170,7 +170,7 @@ def test_the_commands_suggest_fit_and_show_subgroups(command):
         line for line in command("show", "m.json").out.splitlines() if line.startswith("yes #1")
     )
     printed = command("predict", "m.json", "t.csv", "--strict", "--explain")
-    assert "from subgroup" in printed.out and not printed.err
+    assert "from x11,from baseline\n" in printed.out and not printed.err
 
 
 def test_a_suite_takes_subgroups(tmp_path):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 
-from pymoo_bn import BNError, DataWarning, fit_network, plot_explanation
+from pymoo_bn import BNError, DataWarning, fit_network, load_dataset, plot_explanation
 from tests import reference
 from tests.awkward import awkward_table
 
@@ -19,7 +19,47 @@ def test_contributions_sum_to_the_log_odds_also_with_gaps(seed):
         why = network.explain(rows)
     logs = np.sort(reference.log_posteriors(network, rows), axis=1)
     np.testing.assert_allclose(why.log_odds, logs[:, -1] - logs[:, -2], atol=1e-10)
-    assert (why.contributions["(unknown cells)"][rows.notna().all(axis=1)] == 0).all()
+    assert list(why.contributions) == [*rows, "baseline"]
+
+
+@pytest.mark.filterwarnings("ignore:Summed out")
+@pytest.mark.parametrize("make", [reference.random_network, reference.random_mixture])
+@given(reference.seeds)
+def test_a_contrast_is_the_difference_of_the_two_classes_reasons(make, seed):
+    network, data, rng = make(seed)
+    row = data.head(1).drop(columns="class")
+    row = row.mask(rng.random(row.shape) < 0.2)
+    why = network.explain(row, against=rng.choice(network.classes))
+    assert why.prediction[0] != why.against[0]
+    toward, away = (network.reasons(row, s[0]).contributions for s in (why.prediction, why.against))
+    wanted = toward if len(network.classes) == 2 else toward - away
+    pd.testing.assert_frame_equal(why.contributions, wanted, atol=1e-9)
+
+
+@pytest.mark.parametrize("decision", [{"threshold": 0.1}, {"costs": {"present": 9}}])
+def test_it_explains_what_predict_decides(decision):
+    data = load_dataset("heart")
+    network = fit_network(data, parameters="bayes", **decision)
+    why, logs = network.explain(data), network.predict_log_proba(data)
+    assert why.prediction.equals(network.predict(data))
+    wanted = [logs.at[i, why.prediction[i]] - logs.at[i, why.against[i]] for i in data.index]
+    np.testing.assert_allclose(why.log_odds, wanted, atol=1e-10)
+    overruled = int(why.log_odds.argmin())
+    assert why.log_odds[overruled] < 0
+    title = plot_explanation(why, row=overruled).get_suptitle()
+    assert title.startswith("present is predicted, though absent is")
+
+
+def test_the_terms_do_not_depend_on_the_trees_root():
+    data = load_dataset("tic-tac-toe")
+    a, b, c, target = *data.columns[:3], data.columns[-1]
+    to_class = [(target, name) for name in (a, b, c)]
+    # Every pair occurs, so maximum likelihood gives one distribution from either root.
+    first, second = (
+        fit_network(data, structure=to_class + arcs, parameters="mle").explain(data).contributions
+        for arcs in ([(a, b), (b, c)], [(c, b), (b, a)])
+    )
+    pd.testing.assert_frame_equal(first, second, atol=1e-9)
 
 
 def test_by_hand_and_against_a_chosen_class():
@@ -27,7 +67,10 @@ def test_by_hand_and_against_a_chosen_class():
     network = fit_network(data, parameters="bayes")
     why = network.explain(data.head(1), against="c")
     assert (why.prediction[0], why.against[0], why.states["x"][0]) == ("a", "c", "u")
-    assert np.exp(why.contributions.loc[0]).to_dict() == pytest.approx({"x": 1.8, "class": 2})
+    # The odds of a against c are 2, times 1.8 for u and 0.6 for v. Three of seven rows have u.
+    mean = 3 / 7 * np.log(1.8) + 4 / 7 * np.log(0.6)
+    wanted = {"x": np.log(1.8) - mean, "baseline": np.log(2) + mean}
+    assert why.contributions.loc[0].to_dict() == pytest.approx(wanted)
     with pytest.raises(BNError, match="no class 'd'"):
         network.explain(data, against="d")
 

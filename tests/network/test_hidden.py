@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 
-from pymoo_bn import BayesianNetwork, BNError, fit_network, plot_explanation, plot_network
+from pymoo_bn import BayesianNetwork, BNError, fit_network, plot_network
 from tests import reference
 from tests.reference import planted_table, random_mixture, seeds
 
@@ -42,7 +42,7 @@ def test_predictions_and_likelihoods_are_those_of_the_tables(seed):
 @given(seeds)
 def test_a_full_rows_subgroups_are_the_softmax_of_their_log_weights(seed):
     network, data, _ = random_mixture(seed)
-    classes, biases, shared, deviations = network._mixture.subgroups
+    classes, biases, shared, deviations = network.tables.subgroups
     scores, first_pair, first_state = np.tile(biases, (len(data), 1)), 0, 0
     for name in data.columns.drop("class"):
         own = network.variable(name)
@@ -66,7 +66,7 @@ def test_an_explanation_sums_to_the_log_odds(seed):
     for rows in (data, with_gaps(data, rng)):
         logs, why = np.sort(reference.log_posteriors(network, rows)), network.explain(rows)
         np.testing.assert_allclose(why.log_odds, logs[:, -1] - logs[:, -2], atol=1e-9)
-    assert "(unknown cells)" not in network.explain(data).contributions
+        assert list(why.contributions) == [*data.columns.drop("class"), "baseline"]
 
 
 @pytest.mark.parametrize("extension", ["json", "xmlbif", "bif", "net", "xdsl"])
@@ -90,6 +90,8 @@ def test_another_node_can_be_the_class(tmp_path, seed):
     np.testing.assert_allclose(
         other.predict_log_proba(data, strict=True), reference.log_posteriors(other, data), atol=1e-9
     )
+    as_dict = other.predict_proba(data.iloc[0].to_dict())
+    np.testing.assert_allclose(as_dict, other.predict_proba(data.head(1)), atol=1e-12)
 
 
 def test_a_column_may_be_called_subgroup(planted):
@@ -120,11 +122,9 @@ def test_a_damaged_mixture_is_refused(planted, tmp_path, key):
         BayesianNetwork.load(tmp_path / "model.json")
 
 
-def test_the_pictures_show_the_hidden_nodes(planted):
-    network, data = planted
+def test_the_graph_shows_the_hidden_nodes(planted):
+    network, _ = planted
     assert {text.get_text() for text in plot_network(network).axes[0].texts} >= set(network.nodes)
-    labels = plot_explanation(network.explain(data.head(1))).axes[0].get_yticklabels()
-    assert "the subgroups it fits" in [label.get_text() for label in labels]
 
 
 def test_its_arcs_serve_as_a_structure(planted):

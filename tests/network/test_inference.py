@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 
 from pymoo_bn import BNError, DataWarning, fit_network
-from pymoo_bn.network.inference import elimination, evidence
+from pymoo_bn.network.inference import elimination, evidence, ordering
 from tests import reference
 
 
@@ -74,9 +74,9 @@ def test_a_rows_answer_does_not_depend_on_the_gaps_of_other_rows():
 def test_a_row_with_an_order_of_its_own_gets_the_same_answer(monkeypatch):
     network, data = dense_network(40)
     rows = data.mask(np.random.default_rng(1).random(data.shape) < 0.75)
-    monkeypatch.setattr(elimination, "_USUAL_CELLS", 10**7)
+    monkeypatch.setattr(ordering, "_SPARE_CELLS", 10**7)
     wanted = network.predict_proba(rows)
-    monkeypatch.setattr(elimination, "_USUAL_CELLS", -2 * network.n_cells)
+    monkeypatch.setattr(ordering, "_SPARE_CELLS", -2 * network.n_cells)
     np.testing.assert_allclose(network.predict_proba(rows), wanted, rtol=1e-10)
 
 
@@ -92,7 +92,7 @@ def test_summing_out_returns_to_python_often_so_that_ctrl_c_is_heard(monkeypatch
         return found
 
     monkeypatch.setattr(elimination, "_eliminate_rows", recorded)
-    monkeypatch.setattr(elimination, "_USUAL_CELLS", 10**7)
+    monkeypatch.setattr(ordering, "_SPARE_CELLS", 10**7)
     network.predict(rows)
     assert sum(done) == len(rows) > 2 * max(done)
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare, entropy, ks_2samp
 
 from pymoo_bn import BayesianNetwork, BNCLLProblem, BNError, DataWarning, fit_network, load_dataset
-from pymoo_bn.network.inference import propagation
+from pymoo_bn.network.inference import ordering, propagation
 from tests.awkward import awkward_table
 from tests.reference import labelled_tables, planted_table, random_mixture, random_network, seeds
 
@@ -43,11 +43,11 @@ def columns_of(network):
     return [name for name in network.nodes if name not in (*network.hidden, network.target)]
 
 
-@pytest.fixture(params=["usual order", "own order"])
+@pytest.fixture(params=["shared order", "own order"])
 def either_order(request, monkeypatch):
     if request.param == "own order":
-        monkeypatch.setattr(propagation, "_USUAL_CELLS", -(10**9))
-        monkeypatch.setattr(propagation, "_LANES", 3)
+        monkeypatch.setattr(ordering, "_SPARE_CELLS", -(10**9))
+        monkeypatch.setattr(propagation, "_LANES_IN_A_BLOCK", 3)
 
 
 @given(makers, seeds, st.integers(1, 3))
@@ -309,8 +309,8 @@ def test_a_query_past_the_limit_is_refused_and_cheap_ones_still_work(monkeypatch
     monkeypatch.setattr(propagation, "MAX_ELIMINATION_CELLS", 5000)
     cramped = fit_network(data, structure="kdb", max_parents=3, parameters="bayes")
     with pytest.raises(BNError, match="limit of 5,000"):
-        asking = cramped._asking.propagation
-        asking.with_class(cramped.layout.attributes, asking.no_evidence(), is_hurried=True)
+        inference = cramped.tables.propagation
+        inference.with_class(cramped.layout.attributes, inference.no_evidence(), only_if_cheap=True)
     np.testing.assert_allclose(cramped.next_test()[wanted.index], wanted, atol=1e-12)
     assert cramped.misfit < 2
 

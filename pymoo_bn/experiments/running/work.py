@@ -39,7 +39,7 @@ from pymoo_bn.learning.evaluation.scores import (
 from pymoo_bn.learning.folds import Folding
 from pymoo_bn.learning.parameters.generative import generative_cll
 from pymoo_bn.learning.parameters.gradient import find_optimum
-from pymoo_bn.learning.pipeline import Pipeline
+from pymoo_bn.learning.pipeline import Pipeline, has_own_variables
 from pymoo_bn.learning.steps import structure_step
 from pymoo_bn.network.structure import Structure
 from pymoo_bn.structures.binding import bind
@@ -187,7 +187,7 @@ def _train(job: Job, rows: _Rows) -> Outcome:
         "evaluations": training.evaluations,
         "seconds": training.seconds,
         "trace": _resampled(costs, "<f4"),
-        "own_bins": task.table.coarse is not None or bool(network.hidden),
+        "own_bins": has_own_variables(task.table, network),
     }
     if recorder and costs:
         outcome |= _history(job, recorder, costs)

@@ -16,6 +16,7 @@ from pymoo_bn.network.inference.evidence import Unknowns, encode_evidence
 from pymoo_bn.network.inference.joint import log_posterior
 from pymoo_bn.network.model import BayesianNetwork
 from pymoo_bn.support.arrays import Floats, Ints
+from pymoo_bn.support.migrations import Versioned
 
 LEAST_PROBABILITY = 1e-15
 """Where log-loss is clipped, so that one impossible row does not make it infinite."""
@@ -53,7 +54,7 @@ class _Tested(NamedTuple):
 
 
 @dataclass
-class Scores:
+class Scores(Versioned):
     """One learner's results on one or more test sets, such as the folds of a cross-validation.
 
     ``compare_learners`` returns one for each pair of a structure and a parameter learner.
@@ -247,7 +248,7 @@ def class_probabilities(
     A class that the network never saw has the probability 0.
     """
     codes, unknowns = encode_evidence(network.layout, data)
-    posterior = np.exp(log_posterior(network._joint_of(codes)))
+    posterior = np.exp(log_posterior(network.tables.log_joint(codes)))
     return in_class_order(posterior, network.variable(network.target), classes), unknowns
 
 

@@ -7,6 +7,7 @@ from pymoo_bn.data.task import Task
 from pymoo_bn.learning.parameters.learned import Learned
 from pymoo_bn.network.counting import count_cells, estimate
 from pymoo_bn.network.layout import Layout
+from pymoo_bn.network.tables.dense import Dense
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.checks import real_number
 
@@ -28,7 +29,7 @@ def manb(task: Task, layout: Layout, *, alpha: float = 1.0, arc_prior: float = 0
             share = expit(prior_odds + _log_evidence(joined, alpha) - _log_evidence(apart, alpha))
             without = (apart + alpha) / (apart + alpha).sum(axis=-1, keepdims=True)
             table[:] = share * table + (1 - share) * without
-    return Learned(cells)
+    return Learned(Dense(layout, cells))
 
 
 def _log_evidence(counts: Floats, alpha: float) -> float:

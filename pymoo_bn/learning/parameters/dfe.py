@@ -9,6 +9,7 @@ from pymoo_bn.learning.parameters.learned import Learned
 from pymoo_bn.network.cells import Families, locate_row
 from pymoo_bn.network.counting import estimate
 from pymoo_bn.network.layout import Layout
+from pymoo_bn.network.tables.dense import Dense
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.checks import real_number, whole_number
 from pymoo_bn.support.jit import jit
@@ -27,7 +28,7 @@ def dfe(task: Task, layout: Layout, *, alpha: float = 1.0, passes: int = 4) -> L
         order = rng.permutation(table.n_rows)
         rows = table.codes.take(order, axis=1), table.weights[order]
         _pass(layout.families, layout.target, *rows, alpha, sums)
-    return Learned(estimate(layout, sums[0], alpha))
+    return Learned(Dense(layout, estimate(layout, sums[0], alpha)))
 
 
 @jit
@@ -49,10 +50,15 @@ def _pass(
             cell, class_stride = locate_row(families, node, target, codes, row)
             cell += truth * class_stride
             cells[node], firsts[node] = cell, cell - codes[node, row]
-            for label in range(len(scores) if cell >= 0 and class_stride else 0):
+            if cell < 0 or class_stride == 0:
+                continue
+            # Add ln P(node | parents) under each class. In its own table, they share a row.
+            for label in range(len(scores)):
                 shift = (label - truth) * class_stride
-                total = totals[firsts[node] + shift * (node != target)] + alpha * sizes[node]
+                first = firsts[node] if node == target else firsts[node] + shift
+                total = totals[first] + alpha * sizes[node]
                 scores[label] += math.log((counts[cell + shift] + alpha) / total)
+        # The error is 1 − P(true class | row), where that probability is 1 / odds.
         odds = 0.0
         for label in range(len(scores)):
             odds += math.exp(min(scores[label] - scores[truth], 600.0))

@@ -120,9 +120,7 @@ def evolve(
         )
     trace = tuple((spent, -cost) for spent, cost in run.trace)
     outcome = f"penalty {problem.penalty:g}" if problem.penalty else ""
-    return Learned(
-        problem.network(run.x).cells, run.evaluations, trace, outcome, layout=problem.layout
-    )
+    return Learned(problem.network(run.x).tables, run.evaluations, trace, outcome)
 
 
 def _has_own_termination(algorithm: Algorithm) -> bool:

@@ -6,8 +6,9 @@ from pymoo_bn.data.task import Task
 from pymoo_bn.learning.parameters.learned import Learned
 from pymoo_bn.network.counting import count_cells, estimate, frequencies
 from pymoo_bn.network.decomposable import is_decomposable
-from pymoo_bn.network.inference.joint import joint_log_likelihood, training_cll
+from pymoo_bn.network.inference.joint import training_cll
 from pymoo_bn.network.layout import Layout
+from pymoo_bn.network.tables.dense import Dense
 from pymoo_bn.network.training import Optimum
 from pymoo_bn.problems.cll.rows import index_rows
 from pymoo_bn.problems.cll.surfaces import FreeWeights, SoftmaxRows
@@ -42,16 +43,16 @@ def exact(task: Task, layout: Layout, *, budget: int = DEFAULT_BUDGET) -> Learne
     if not optimum.is_attainable:
         return elr(task, layout, budget=budget)._replace(optimum=optimum)
 
-    def is_at_top(cells: Floats) -> bool:
-        joint = joint_log_likelihood(layout, cells, task.table.codes)
+    def is_at_top(learned: Learned) -> bool:
+        joint = learned.tables.log_joint(task.table.codes)
         return top.cll - training_cll(joint, task.table) <= _SHORTFALL * -top.trace[0][1]
 
-    learned = Learned(surface.leave(top.point), spent, top.trace)
-    if not is_at_top(learned.cells):
+    learned = Learned(Dense(layout, surface.leave(top.point)), spent, top.trace)
+    if not is_at_top(learned):
         # Nearly separable classes ask for cells below the floor. ELR knows of the floor, and on
         # such a structure it has no other optimum.
         learned = elr(task, layout, budget=budget)
-    outcome = _verdict("global", top.converged and is_at_top(learned.cells))
+    outcome = _verdict("global", top.converged and is_at_top(learned))
     return learned._replace(outcome=outcome, optimum=optimum)
 
 
@@ -62,8 +63,8 @@ def elr(task: Task, layout: Layout, *, budget: int = DEFAULT_BUDGET) -> Learned:
     """
     surface = SoftmaxRows(layout, index_rows(layout, task.table))
     top = _climb(task, surface, estimate(layout, count_cells(layout, task.table), 1.0), budget)
-    cells = surface.leave(top.point)
-    return Learned(cells, top.trace[-1][0], top.trace, _verdict("local", top.converged))
+    tables = Dense(layout, surface.leave(top.point))
+    return Learned(tables, top.trace[-1][0], top.trace, _verdict("local", top.converged))
 
 
 def find_optimum(task: Task, layout: Layout) -> Optimum:

@@ -9,6 +9,7 @@ from pymoo_bn.learning.parameters.depths import least_depths
 from pymoo_bn.learning.parameters.generative import bayes
 from pymoo_bn.learning.parameters.learned import Learned
 from pymoo_bn.network.layout import Layout, floored_logs
+from pymoo_bn.network.tables.dense import Dense
 from pymoo_bn.problems.cll.gradient import log_softmax, loss_by_logits
 from pymoo_bn.problems.cll.rows import index_rows
 from pymoo_bn.support.arrays import Floats
@@ -22,12 +23,13 @@ def awnb(task: Task, layout: Layout, *, alpha: float = 1.0, n_trees: int = 10) -
     This is Attribute-Weighted Naive Bayes (Hall 2007), on any structure.
     """
     weights = tree_weights(task.table, whole_number("n_trees", n_trees, 1), task.seed)
-    return Learned(weighted_cells(layout, bayes(task, layout, alpha=alpha).cells, weights))
+    cells = bayes(task, layout, alpha=alpha).tables.cells
+    return Learned(Dense(layout, weighted_cells(layout, cells, weights)))
 
 
 def wanbia(task: Task, layout: Layout, *, alpha: float = 1.0) -> Learned:
     """Weigh the Bayesian tables by the weights in [0, 1] that maximise CLL (Zaidi et al. 2013)."""
-    cells, rows = bayes(task, layout, alpha=alpha).cells, index_rows(layout, task.table)
+    cells, rows = bayes(task, layout, alpha=alpha).tables.cells, index_rows(layout, task.table)
     logs = floored_logs(cells)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
@@ -37,9 +39,8 @@ def wanbia(task: Task, layout: Layout, *, alpha: float = 1.0) -> Learned:
 
     bounds = [(float(node == layout.target), 1.0) for node in range(len(layout.variables))]
     found = minimize(loss, np.ones(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds)
-    return Learned(
-        weighted_cells(layout, cells, found.x), EVALUATIONS_PER_GRADIENT * int(found.nfev)
-    )
+    tables = Dense(layout, weighted_cells(layout, cells, found.x))
+    return Learned(tables, EVALUATIONS_PER_GRADIENT * int(found.nfev))
 
 
 def weighted_cells(layout: Layout, cells: Floats, weights: Floats) -> Floats:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import softmax
 
-from pymoo_bn.network.effects.frequencies import Members
-from pymoo_bn.network.effects.terms import Terms
+from pymoo_bn.network.layout import Members
+from pymoo_bn.network.tables.terms import Terms
 from pymoo_bn.support.arrays import Floats, Ints, run_starts
 
-_NODES_ON_THE_LINE = 12
+_QUADRATURE_POINTS = 12
 _MOST_SCORES = 2**19
+"""A batch of rows holds at most so many scores."""
 
 
 def contrasts(n_classes: int) -> Floats:
@@ -19,11 +20,6 @@ def contrasts(n_classes: int) -> Floats:
     That is the log-odds for two classes, and otherwise the score less the mean over the classes.
     """
     return (np.eye(n_classes) - 1 / n_classes) * (2 if n_classes == 2 else 1)
-
-
-def baselines(terms: Terms) -> Floats:
-    """Compute each class's score where every term is 0."""
-    return np.logaddexp.reduceat(terms.biases, run_starts(terms.classes))
 
 
 def shares_by_class(terms: Terms, codes: Ints) -> Iterator[tuple[slice, int, Floats]]:
@@ -42,36 +38,56 @@ def shares_by_class(terms: Terms, codes: Ints) -> Iterator[tuple[slice, int, Flo
             yield rows, place, np.add.reduceat(found, run_starts(terms.classes), axis=1)
 
 
-def reasons_by_node(terms: Terms, codes: Ints, toward: Ints, joint: Floats) -> Floats:
+def reasons_by_node(
+    terms: Terms, codes: Ints, joint: Floats, toward: Ints, against: Ints | None = None
+) -> Floats:
     """Compute each node's reason and then the baseline, in shape (n_nodes + 1, n_rows).
 
-    ``terms`` is purified, ``toward`` holds a class for each row, and ``joint`` their log joints.
-    A node's reason is its main effect and an equal share of each of its interactions. What the
-    known cells say through the unknown ones is shared out among those.
+    ``terms`` is purified, and ``joint`` holds the rows' log joints. A row's reasons sum to the
+    log-odds of its class in ``toward`` against that in ``against`` or, without one, to what
+    ``contrasts`` says of the former.
     """
-    matrix, every = contrasts(joint.shape[1]), np.arange(len(joint))
+    n_classes = joint.shape[1]
+    matrix = contrasts(n_classes) if against is None else np.eye(n_classes)
+
+    def weights(rows: slice | Ints) -> Floats:
+        """Return what each class's score counts in each of these rows."""
+        if against is None:
+            return matrix[toward[rows]]
+        return matrix[toward[rows]] - matrix[against[rows]]
+
+    # A node's reason is its main effect, and an equal share of each of its interactions.
     reasons = np.zeros((len(codes) + 1, len(joint)))
     if terms.is_additive:
         for members, table in terms.tables:
-            part = _entries(
-                members, np.einsum("...c,tc->...t", table, matrix / len(members)), codes, toward
-            )
+            shares = np.einsum("...c,tc->...t", table, matrix / len(members))
+            share = _entries(members, shares, codes, toward)
+            if against is not None:
+                share -= _entries(members, shares, codes, against)
             for member in members:
-                reasons[member] += part
+                reasons[member] += share
     else:
-        for rows, place, found in shares_by_class(terms, codes):
+        for rows, place, by_class in shares_by_class(terms, codes):
             members = terms.tables[place][0]
-            reasons[members, rows] += np.einsum("rc,rc->r", found, matrix[toward[rows]]) / len(
-                members
-            )
-    reasons[-1] = (matrix * baselines(terms)).sum(axis=1)[toward]
+            reasons[members, rows] += np.einsum("rc,rc->r", by_class, weights(rows)) / len(members)
+
+    # The baseline comes from each class's score where every term is 0.
+    baselines = (matrix * np.logaddexp.reduceat(terms.biases, run_starts(terms.classes))).sum(
+        axis=1
+    )
+    reasons[-1] = baselines[toward]
+    if against is not None:
+        reasons[-1] -= baselines[against]
+
+    # The rest is what the known cells say through the unknown ones, which share it equally.
     attributes = np.array([m[0] for m, _ in terms.tables if len(m) == 1], dtype=np.intp)
     is_unknown = codes[attributes] < 0
-    if len(gappy := every[is_unknown.any(axis=0)]):
-        rest = (joint[gappy] * matrix[toward[gappy]]).sum(axis=1) - reasons[:, gappy].sum(axis=0)
-        reasons[np.ix_(attributes, gappy)] += (
-            is_unknown[:, gappy] * rest / is_unknown[:, gappy].sum(axis=0)
-        )
+    with_gaps = np.flatnonzero(is_unknown.any(axis=0))
+    if len(with_gaps):
+        is_unknown = is_unknown[:, with_gaps]
+        log_odds = (joint[with_gaps] * weights(with_gaps)).sum(axis=1)
+        share = (log_odds - reasons[:, with_gaps].sum(axis=0)) / is_unknown.sum(axis=0)
+        reasons[np.ix_(attributes, with_gaps)] += np.where(is_unknown, share, 0)
     return reasons
 
 
@@ -88,20 +104,19 @@ def _entries(members: Members, table: Floats, codes: Ints, last: Ints | None = N
 
 def _mean_posteriors(terms: Terms, totals: Floats) -> Floats:
     """Average P(subgroup | class) along the line from the biases to the biases plus ``totals``."""
-    points, sizes = np.polynomial.legendre.leggauss(_NODES_ON_THE_LINE)
+    points, sizes = np.polynomial.legendre.leggauss(_QUADRATURE_POINTS)
     means = np.zeros(totals.shape)
     for own in np.split(np.arange(len(terms.classes)), run_starts(terms.classes)[1:]):
+        # Integrate by Gauss-Legendre quadrature, moved from [-1, 1] to [0, 1].
         biases, change = terms.biases[own], totals[:, own].T
         mean = sum(
             size / 2 * softmax(biases[:, None] + (1 + point) / 2 * change, axis=0)
             for point, size in zip(points, sizes, strict=True)
         )
         # A slight tilt removes the quadrature's error, so that the shares sum to the whole.
-        spread = change - (mean * change).sum(axis=0)
-        error = (
-            np.logaddexp.reduce(biases[:, None] + change)
-            - np.logaddexp.reduce(biases)
-            - (mean * change).sum(axis=0)
-        )
-        means[:, own] = (mean * (1 + spread * error / ((mean * spread**2).sum(axis=0) + 1e-12))).T
+        whole = np.logaddexp.reduce(biases[:, None] + change) - np.logaddexp.reduce(biases)
+        integral = (mean * change).sum(axis=0)
+        spread = change - integral
+        variance = (mean * spread**2).sum(axis=0) + 1e-12
+        means[:, own] = (mean * (1 + spread * (whole - integral) / variance)).T
     return means

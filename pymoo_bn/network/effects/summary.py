@@ -9,15 +9,15 @@ import pandas as pd
 from pymoo_bn.data.decision import class_position
 from pymoo_bn.data.labels import Label
 from pymoo_bn.errors import StructureError
-from pymoo_bn.network.effects.frequencies import Counts, Members
 from pymoo_bn.network.effects.reasons import contrasts, shares_by_class
-from pymoo_bn.network.effects.terms import Terms
-from pymoo_bn.network.layout import Layout
+from pymoo_bn.network.layout import Layout, Members
+from pymoo_bn.network.tables.terms import Terms
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.checks import suggest
+from pymoo_bn.support.migrations import Versioned
 
 
-class Effects:
+class Effects(Versioned):
     """The log-odds as a main effect for each column and an interaction for each table.
 
     ``network.effects()`` returns it, and ``plot_effects`` draws it. Every effect is in nats and has
@@ -56,7 +56,7 @@ class Effects:
         self,
         layout: Layout,
         terms: Terms,
-        counts: Counts,
+        counts: dict[Members, Floats],
         positive: int | None,
         sample: Ints | None,
     ) -> None:
@@ -72,6 +72,8 @@ class Effects:
                 total = max(counts[members].sum(), 1e-300)
                 self._sizes[members] = (np.abs(mean).mean(axis=-1) * counts[members]).sum() / total
             return
+        # For each state of each term: the sampled rows, and the sums of their parts, of the parts'
+        # squares and of their sizes.
         sums = [np.zeros((4, *table.shape[:-1], len(matrix))) for _, table in terms.tables]
         for rows, place, found in shares_by_class(terms, sample):
             found = np.einsum("rc,tc->rt", found, matrix)

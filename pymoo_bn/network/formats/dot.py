@@ -7,12 +7,12 @@ from pymoo_bn.support.terminal import printable
 def write(parts: Parts) -> str:
     layout = parts.layout
     lines = ["digraph classifier {", "  rankdir=LR;", "  node [shape=box, style=rounded];"]
+    styles = {layout.target: "bold"} | dict.fromkeys(layout.hidden, "dashed")
     for node, variable in enumerate(layout.variables):
-        style = ', style="rounded,bold"' if node == layout.target else ""
-        style += ', style="rounded,dashed"' * bool(variable.hidden)
+        style = f', style="rounded,{styles[node]}"' if node in styles else ""
         lines.append(f"  {_quoted(variable.name)} [label={_label(variable.name)}{style}];")
     for parent, child in layout.structure.edges:
-        style = " [color=gray]" if layout.index[parent] in (layout.target, *layout.hidden) else ""
+        style = " [color=gray]" if layout.index[parent] in styles else ""
         lines.append(f"  {_quoted(parent)} -> {_quoted(child)}{style};")
     return "\n".join([*lines, "}\n"])
 

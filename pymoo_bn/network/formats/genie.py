@@ -42,7 +42,8 @@ def write(parts: Parts) -> str:
         for state, original in zip(node.states, layout.variables[at].states, strict=True):
             label = "" if state == original else f" label={quoteattr(as_xml_text(str(original)))}"
             lines.append(f'  <state id="{state}"{label} />')
-        lines += [f"  <parents>{' '.join(node.parents)}</parents>"] * bool(node.parents)
+        if node.parents:
+            lines.append(f"  <parents>{' '.join(node.parents)}</parents>")
         numbers = " ".join(map(repr, node.table.ravel().tolist()))
         lines.append(f"  <probabilities>{numbers}</probabilities>")
         notes = (text.split('"')[1] for text in node.properties)
@@ -61,8 +62,10 @@ def read(content: bytes, target: str | None, encoding: str | None) -> Parts:
     elements = root.findall("NODES/*")
     is_reversed = any(len(_words(e, "PARENTS")) > 1 for e in elements) and _is_from_pyagrum(root)
     for element in elements:
-        kind = "" if element.tag in _TABLES else element.tag.lower()
-        require_chance(element.get("ID", ""), kind or "dynamic" * bool(element.get("DYNAMIC")))
+        if element.tag not in _TABLES:
+            require_chance(element.get("ID", ""), element.tag.lower())
+        if element.get("DYNAMIC"):
+            require_chance(element.get("ID", ""), "dynamic")
     named = {element.get("ID", ""): _states(element) for element in elements}
     sizes, nodes, n_cells = {name: len(found[0]) for name, found in named.items()}, [], 0
     for element in elements:

@@ -10,22 +10,27 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from pymoo_bn.data.decision import Decision
 from pymoo_bn.data.spread import MOST_DECIMALS, QUARTERS, Spread
-from pymoo_bn.data.variable import MAX_STATES, Variable
+from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import FormatError
-from pymoo_bn.network.effects.frequencies import Counts, counted_sets, shape_of
-from pymoo_bn.network.formats.parts import Node, Parts, as_text, assemble, laid_out, nodes_of
-from pymoo_bn.network.hidden.forest import forest_of, hub_sizes
-from pymoo_bn.network.hidden.mixture import Mixture, Subgroups
-from pymoo_bn.network.layout import Layout
-from pymoo_bn.network.observed import Observed
+from pymoo_bn.network.formats.parts import (
+    Node,
+    Parts,
+    as_text,
+    assemble,
+    cells_of,
+    laid_out,
+    nodes_of,
+)
+from pymoo_bn.network.layout import Layout, Members
+from pymoo_bn.network.tables.stored import StoredTables
 from pymoo_bn.network.training import Training
+from pymoo_bn.network.training_rows import TrainingRows, counted_sets
 from pymoo_bn.support.arrays import Floats
 
 FORMAT = "pymoo-bn network"
 VERSION = 2
-"""It added hidden nodes, pooled levels, thresholds and costs. Other networks stay version 1."""
+"""It added hidden nodes, pooled levels, thresholds and costs, as fields that version 1 omits."""
 _MOST_DAYS = 1e9
-_LogWeight = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
 class _Variable(BaseModel):
@@ -57,38 +62,6 @@ class _Node(_Variable):
         return Node(self.variable(), self.parents, np.array(self.table))
 
 
-class _Mixture(BaseModel):
-    """The parts of a mixture, which stand in for all tables."""
-
-    classes: list[Annotated[int, Field(ge=0, le=MAX_STATES)]]
-    biases: list[_LogWeight]
-    shares: list[Annotated[float, Field(gt=0, le=1)]]
-    shared: list[list[_LogWeight]]
-    deviations: list[list[_LogWeight]]
-    profiles: list[list[_LogWeight]]
-
-    def mixture(self, layout: Layout) -> Mixture:
-        """Check the parts against the nodes."""
-        forest, classes = forest_of(layout), np.array(self.classes, dtype=np.int64)
-        c, h, k = hub_sizes(layout)
-        counts = np.bincount(classes, minlength=c)
-        if not (
-            forest
-            and layout.attributes
-            and self.classes == sorted(self.classes)
-            and (len(counts), counts.max(), counts.all(), len(self.shares)) == (c, h, True, k)
-            and abs(sum(self.shares) - 1) < 1e-9
-            and len(self.biases) == len(classes)
-            and list(map(len, self.shared)) == [forest.starts[-1]] * c
-            and list(map(len, self.deviations)) == [forest.state_starts[-1]] * len(classes)
-            and list(map(len, self.profiles)) == [forest.starts[-1]] * k
-        ):
-            raise FormatError("The model is damaged: its mixture does not fit its nodes.")
-        shared, deviations = (np.array(rows).T.copy() for rows in (self.shared, self.deviations))
-        subgroups = Subgroups(classes, np.array(self.biases), shared, deviations)
-        return Mixture(subgroups, np.array(self.profiles), np.array(self.shares))
-
-
 class _Spread(BaseModel, allow_inf_nan=False):
     quartiles: list[tuple[float, float, float, float, float]]
     shares: list[
@@ -96,35 +69,29 @@ class _Spread(BaseModel, allow_inf_nan=False):
     ]
     decimals: Annotated[int, Field(ge=0, le=MOST_DECIMALS)] | None
 
+    def fits(self, variable: Variable) -> bool:
+        """Tell whether the quartiles rise, and lie in the variable's bins."""
+        if variable.cuts is None:
+            return False
+        values, bins = np.ravel(self.quartiles), np.arange(len(variable.cuts) + 1)
+        if len(self.shares) != len(bins) or (values[1:] < values[:-1]).any():
+            return False
+        return np.array_equal(variable.bin(values), bins.repeat(len(QUARTERS)))
+
 
 class _Observed(BaseModel, allow_inf_nan=False):
+    """The fields of ``TrainingRows`` other than its counts."""
+
     rates: list[Annotated[float, Field(ge=0)]]
     spreads: dict[str, _Spread]
     has_class_weights: bool
 
-    def observed(self, layout: Layout) -> Observed | None:
-        """Shape the parts, and drop those that an edit of the nodes has outdated."""
-        sizes, spreads = layout.families.sizes, {}
-        if len(self.rates) not in (0, sizes[layout.attributes].sum() * sizes[layout.target]):
-            return None
-        for node, variable in enumerate(layout.variables):
-            if variable.cuts is not None and (entry := self.spreads.get(variable.name)):
-                values, bins = np.ravel(entry.quartiles), np.arange(len(variable.cuts) + 1)
-                is_valid = (values[1:] >= values[:-1]).all() and len(entry.shares) == len(bins)
-                if is_valid and np.array_equal(variable.bin(values), bins.repeat(len(QUARTERS))):
-                    spreads[node] = Spread(
-                        np.array(entry.quartiles), np.array(entry.shares), entry.decimals
-                    )
-        rates = np.reshape(self.rates, (-1, sizes[layout.target]))
-        return Observed(rates, spreads, self.has_class_weights)
 
-
-class _Model(BaseModel, allow_inf_nan=False):
+class _Model(StoredTables, allow_inf_nan=False):
     target: str
     left_out: dict[str, str]
     training: Training | None
     nodes: list[_Node]
-    mixture: _Mixture | None = None
     counts: list[list[Annotated[float, Field(ge=0)]]] | None = None
     decision: dict[str, Any] = {}
     observed: _Observed | None = None
@@ -135,35 +102,21 @@ class _Decided(BaseModel, allow_inf_nan=False):
 
 
 def write(parts: Parts) -> str:
-    layout, mixture = parts.layout, parts.cells if isinstance(parts.cells, Mixture) else None
-    is_new = (
-        mixture
-        or parts.decision != Decision(parts.decision.positive)
-        or any(variable.hidden or variable.pooled for variable in layout.variables)
-    )
+    layout, stored = parts.layout, parts.tables.stored()
     head = {
         "format": FORMAT,
-        "version": VERSION if is_new else 1,
+        "version": VERSION,
         "target": layout.variables[layout.target].name,
         "left_out": parts.left_out,
         "training": parts.training and dataclasses.asdict(parts.training),
         "decision": dataclasses.asdict(parts.decision),
-        "counts": parts.counts and [_briefly(each) for each in parts.counts.values()],
-        "observed": parts.observed and _described(parts.observed, layout),
+        **_describe_rows(parts.rows, layout),
+        **stored.of_model,
     }
     nodes = [
-        describe_variable(v) | {"parents": layout.structure.parents(v.name)}
-        for v in layout.variables
+        describe_variable(variable) | {"parents": layout.structure.parents(variable.name)} | fields
+        for variable, fields in zip(layout.variables, stored.of_nodes, strict=True)
     ]
-    if mixture:
-        classes, biases, shared, deviations = mixture.subgroups
-        arrays = (classes, biases, mixture.shares, shared.T, deviations.T, mixture.profiles)
-        head["mixture"] = dict(
-            zip(_Mixture.model_fields, (a.tolist() for a in arrays), strict=True)
-        )
-    else:
-        for entry, node in zip(nodes, nodes_of(parts), strict=True):
-            entry["table"] = node.table.tolist()
     # Each key and each node gets a line, so that diffs are short and an error's line number helps.
     lines = [f'"{key}": {_dumps(value)},' for key, value in head.items()]
     return "\n".join(["{", *lines, '"nodes": [', ",\n".join(map(_dumps, nodes)), "]", "}\n"])
@@ -180,31 +133,51 @@ def read(content: bytes, target: str | None, encoding: str | None) -> Parts:
             f"{VERSION}. Upgrade pymoo-bn to open a newer model."
         )
     model = _validated(_Model, document)
-    nodes, is_same_task = [entry.node() for entry in model.nodes], target in (None, model.target)
-    if model.mixture:
-        layout = laid_out([n.variable for n in nodes], [n.parents for n in nodes], model.target)
-        parts = Parts(layout, model.mixture.mixture(layout), {}, None)
-        parts = parts if is_same_task else assemble(nodes_of(parts), target)
-    else:
-        parts = assemble(nodes, model.target if target is None else target)
-    if not is_same_task:
-        return parts._replace(left_out=model.left_out)
-    counts = _counts(parts.layout, model.counts) if model.counts else None
-    decision = decision_from(model.decision, parts.layout)
-    observed = model.observed and model.observed.observed(parts.layout)
-    return Parts(*parts[:2], model.left_out, model.training, counts, decision, observed)
+    nodes = [entry.node() for entry in model.nodes]
+    layout = laid_out(nodes, model.target)
+    tables = model.restore(layout, lambda: cells_of(nodes, layout))
+    if target not in (None, model.target):
+        return assemble(nodes_of(Parts(tables)), target)._replace(left_out=model.left_out)
+    decision = decision_from(model.decision, layout)
+    return Parts(tables, model.left_out, model.training, _rows_from(model, layout), decision)
 
 
-def _described(observed: Observed, layout: Layout) -> dict[str, Any]:
-    spreads = {
-        layout.variables[node].name: {
-            "quartiles": [*map(_briefly, rows)],
-            "shares": [*map(_briefly, shares)],
-            "decimals": decimals,
+def _describe_rows(rows: TrainingRows, layout: Layout) -> dict[str, Any]:
+    """Return the fields that hold the training rows' summary. ``_rows_from`` is the inverse."""
+    fields: dict[str, Any] = {"counts": None, "observed": None}
+    if rows.counts:
+        fields["counts"] = [_briefly(table) for table in rows.counts.values()]
+    if rows.rates.size or rows.spreads:
+        spreads = {
+            layout.variables[node].name: {
+                "quartiles": [*map(_briefly, spread.quartiles)],
+                "shares": [*map(_briefly, spread.shares)],
+                "decimals": spread.decimals,
+            }
+            for node, spread in rows.spreads.items()
         }
-        for node, (rows, shares, decimals) in observed.spreads.items()
-    }
-    return observed._asdict() | {"rates": _briefly(observed.rates), "spreads": spreads}
+        fields["observed"] = {
+            "rates": _briefly(rows.rates),
+            "spreads": spreads,
+            "has_class_weights": rows.has_class_weights,
+        }
+    return fields
+
+
+def _rows_from(model: _Model, layout: Layout) -> TrainingRows:
+    """Shape the training rows' summary, without the parts that an edit of the nodes outdated."""
+    counts, observed, sizes = _counts(layout, model.counts), model.observed, layout.families.sizes
+    n_rates = sizes[layout.attributes].sum() * sizes[layout.target]
+    if observed is None or len(observed.rates) not in (0, n_rates):
+        return TrainingRows(counts)
+    spreads = {}
+    for node, variable in enumerate(layout.variables):
+        entry = observed.spreads.get(variable.name)
+        if entry is not None and entry.fits(variable):
+            quartiles, shares = np.array(entry.quartiles), np.array(entry.shares)
+            spreads[node] = Spread(quartiles, shares, entry.decimals)
+    rates = np.reshape(observed.rates, (-1, sizes[layout.target]))
+    return TrainingRows(counts, rates, spreads, observed.has_class_weights)
 
 
 def _briefly(numbers: Floats) -> list[float]:
@@ -220,13 +193,15 @@ def decision_from(entry: Any, layout: Layout) -> Decision:
     return decision
 
 
-def _counts(layout: Layout, rows: list[list[float]]) -> Counts | None:
+def _counts(layout: Layout, tables: list[list[float]] | None) -> dict[Members, Floats]:
     """Shape the counts, or drop them if an edit of the nodes has outdated them."""
-    shapes = {members: shape_of(layout, members) for members in counted_sets(layout)}
-    if list(map(len, rows)) != list(map(math.prod, shapes.values())) or not any(rows[0]):
-        return None
+    shapes = {members: layout.shape_of(members) for members in counted_sets(layout)}
+    sizes = [math.prod(shape) for shape in shapes.values()]
+    if not tables or list(map(len, tables)) != sizes or not any(tables[0]):
+        return {}
     return {
-        members: np.reshape(row, shapes[members]) for members, row in zip(shapes, rows, strict=True)
+        members: np.reshape(table, shapes[members])
+        for members, table in zip(shapes, tables, strict=True)
     }
 
 

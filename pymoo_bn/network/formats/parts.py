@@ -12,13 +12,12 @@ from pymoo_bn.data.decision import Decision
 from pymoo_bn.data.schema import MAX_COLUMNS
 from pymoo_bn.data.variable import MAX_STATES, Variable
 from pymoo_bn.errors import FormatError, TooLargeError
-from pymoo_bn.network.effects.frequencies import Counts
-from pymoo_bn.network.hidden.forest import require_forest
-from pymoo_bn.network.hidden.mixture import Mixture
 from pymoo_bn.network.layout import Layout
-from pymoo_bn.network.observed import Observed
 from pymoo_bn.network.structure import Structure
+from pymoo_bn.network.tables.base import Tables
+from pymoo_bn.network.tables.dense import Dense
 from pymoo_bn.network.training import Training
+from pymoo_bn.network.training_rows import TrainingRows
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.checks import listed, suggest
 from pymoo_bn.support.text import decode
@@ -31,13 +30,15 @@ _EXACT_ROW = 1e-11
 class Parts(NamedTuple):
     """The arguments of ``BayesianNetwork``, which a reader returns and a writer takes."""
 
-    layout: Layout
-    cells: Floats | Mixture
-    left_out: dict[str, str]
-    training: Training | None
-    counts: Counts | None = None
+    tables: Tables
+    left_out: dict[str, str] = {}
+    training: Training | None = None
+    rows: TrainingRows = TrainingRows()
     decision: Decision = Decision()
-    observed: Observed | None = None
+
+    @property
+    def layout(self) -> Layout:
+        return self.tables.layout
 
 
 class Node(NamedTuple):
@@ -48,30 +49,22 @@ class Node(NamedTuple):
     table: Floats
 
 
-def cells_in(parts: Parts) -> Floats:
-    """Return a network's tables in full, expanding those of a mixture."""
-    if isinstance(parts.cells, Mixture):
-        return parts.cells.trees(require_forest(parts.layout)).cells(parts.layout)
-    return parts.cells
-
-
 def nodes_of(parts: Parts) -> list[Node]:
     """Split a network into its nodes, each with a table of shape (n_configurations, n_states)."""
-    layout, cells = parts.layout, cells_in(parts)
     return [
-        Node(v, layout.structure.parents(v.name), layout.table(cells, node).reshape(-1, v.size))
-        for node, v in enumerate(layout.variables)
+        Node(variable, parts.layout.structure.parents(variable.name), parts.tables.table(node))
+        for node, variable in enumerate(parts.layout.variables)
     ]
 
 
-def laid_out(
-    variables: Sequence[Variable], parents: Sequence[Sequence[str]], target: str | None
-) -> Layout:
+def laid_out(nodes: Sequence[Node], target: str | None) -> Layout:
     """Check a file's variables and their parents, and arrange their tables."""
-    sizes, families = checked_sizes(variables), list(zip(variables, parents, strict=True))
-    for variable, given in families:
-        require_parents(variable.name, given, sizes)
-    structure = Structure(((p, v.name) for v, given in families for p in given), sizes)
+    variables = [node.variable for node in nodes]
+    sizes = checked_sizes(variables)
+    for node in nodes:
+        require_parents(node.variable.name, node.parents, sizes)
+    arcs = ((parent, node.variable.name) for node in nodes for parent in node.parents)
+    structure = Structure(arcs, sizes)
     target = _likely_class(structure) if target is None else str(target)
     if target not in sizes:
         raise FormatError(f"There is no node {target!r} to be the class. {suggest(target, sizes)}")
@@ -82,7 +75,12 @@ def laid_out(
 
 def assemble(nodes: Sequence[Node], target: str | None) -> Parts:
     """Check a file's nodes, and lay their tables out."""
-    layout = laid_out([n.variable for n in nodes], [n.parents for n in nodes], target)
+    layout = laid_out(nodes, target)
+    return Parts(Dense(layout, cells_of(nodes, layout)))
+
+
+def cells_of(nodes: Sequence[Node], layout: Layout) -> Floats:
+    """Check the nodes' tables, and put them end to end, with the parents in the layout's order."""
     sizes = {variable.name: variable.size for variable in layout.variables}
     tables = []
     for variable, parents, table in nodes:
@@ -90,7 +88,7 @@ def assemble(nodes: Sequence[Node], target: str | None) -> Parts:
         rows = _checked_rows(variable.name, table, shape)
         order = [list(parents).index(name) for name in layout.structure.parents(variable.name)]
         tables.append(rows.reshape(shape).transpose(*order, len(parents)).ravel())
-    return Parts(layout, np.concatenate(tables), {}, None)
+    return np.concatenate(tables)
 
 
 def checked_sizes(variables: Sequence[Variable]) -> dict[str, int]:

@@ -28,7 +28,8 @@ from pymoo_bn.network.formats.native import (
 )
 from pymoo_bn.network.formats.parts import Node, Parts, assemble, nodes_of
 from pymoo_bn.network.layout import Layout
-from pymoo_bn.network.observed import Observed, spread_of
+from pymoo_bn.network.tables.dense import Dense
+from pymoo_bn.network.training_rows import TrainingRows
 from pymoo_bn.support.arrays import Floats
 
 Speller = Callable[[str], str]
@@ -80,7 +81,7 @@ def spell_out(
             note = describe_variable(variable) | {"class": is_class, "spelled": [name, *states]}
             note |= {"decision": dataclasses.asdict(parts.decision)} if is_class else {}
             if variable.cuts:
-                values = spread_of(layout, parts.observed, node).quartiles
+                values = parts.rows.spread(layout, node).quartiles
                 note["ends"] = [float(values.min()), float(values.max())]
             note |= {"order": list(names.values())} if is_class and is_reordered else {}
             text = quote(json.dumps(note, separators=(",", ":")), safe="")
@@ -122,7 +123,7 @@ def _edges(parts: Parts, node: int) -> list[float]:
         return []
     # A number on a cut belongs below it here, so the other tools' intervals begin just above.
     inner = [math.nextafter(cut, math.inf) if cut else 1e-300 for cut in variable.cuts]
-    values = spread_of(parts.layout, parts.observed, node).quartiles
+    values = parts.rows.spread(parts.layout, node).quartiles
     low, high = float(values.min()), max(float(values.max()), math.nextafter(inner[-1], math.inf))
     return [low, *inner, high]
 
@@ -162,13 +163,14 @@ def read_back(spelled: Sequence[SpelledNode], target: str | None) -> Parts:
     parts = assemble(nodes, noted_class if target is None else target)
     if target in (None, noted_class):
         parts = parts._replace(decision=decision_from(decision, parts.layout))
-    parts = parts if noted_class else parts._replace(layout=_with_wekas_bins(parts.layout))
+    if not noted_class:
+        parts = parts._replace(tables=Dense(_with_wekas_bins(parts.layout), parts.tables.cells))
     spreads = {
         node: Spread.of_cuts(v.cuts, np.array(ends[v.name]))
         for node, v in enumerate(parts.layout.variables)
         if v.cuts and _are_ends(ends[v.name], v.cuts)
     }
-    return parts._replace(observed=Observed(np.empty(0), spreads, False) if spreads else None)
+    return parts._replace(rows=TrainingRows(spreads=spreads))
 
 
 def _are_ends(ends: object, cuts: tuple[float, ...]) -> bool:

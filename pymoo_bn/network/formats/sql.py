@@ -13,9 +13,8 @@ from pymoo_bn.data.dates import last_seconds
 from pymoo_bn.data.labels import GAP_MARKS, GAP_WORDS, Label
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import FormatError, TooLargeError
-from pymoo_bn.network.effects.frequencies import Members
-from pymoo_bn.network.effects.reading import terms_of
 from pymoo_bn.network.formats.parts import Parts
+from pymoo_bn.network.layout import Members
 from pymoo_bn.support.arrays import Floats
 
 _MOST_COLUMNS, _LONGEST_NAME = 1_600, 63
@@ -28,7 +27,7 @@ _GAP_TEXTS = sorted(
 
 
 def write(parts: Parts, *, table: str = "input", keep: Sequence[str] = ()) -> str:
-    layout, terms = parts.layout, terms_of(parts)
+    layout, terms = parts.layout, parts.tables.terms()
     labels, n = layout.variables[layout.target].states, len(terms.classes)
     keep, outputs = [keep] if isinstance(keep, str) else keep, [f"p_{label}" for label in labels]
     # Only differences count, so the first class's shared score is 0.
@@ -128,8 +127,8 @@ def _state(variable: Variable) -> str:
         cases = [(_matches(cell, text, label), state) for state, label in known]
         marks = _GAP_TEXTS if variable._labels_are_numbers else sorted(GAP_MARKS)
         cases.append((f"{cell} IS NULL OR {text} IN {_texts(marks)}", gap))
-        # Padding hides a known label, which must not pass for a rare one.
-        cases += [(f"{text} = TRIM({text})", len(known) - 1)] * variable.pooled
+        if variable.pooled:  # Padding hides a known label, which must not pass for a rare one.
+            cases.append((f"{text} = TRIM({text})", len(known) - 1))
     else:
         cases = [(f"{cell} IS NULL OR {text} IN {_texts([*_GAP_TEXTS, *variable.gap_words])}", gap)]
         if variable.dates:

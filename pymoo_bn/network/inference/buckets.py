@@ -2,10 +2,7 @@
 
 The tables have a column for each lane. A lane is one network of a mixture, and all lanes share
 their arcs, so one vectorised pass serves them all. An ordinary network is a single lane.
-
-Each unknown node that matters has a bucket, with a table over the node and its separator. Two more
-buckets follow those of the nodes: one for the families without an unknown, and one for the nodes
-that are kept together.
+``bucket_plan.py`` says which buckets a row has.
 """
 
 import math
@@ -14,65 +11,29 @@ from typing import NamedTuple
 import numpy as np
 
 from pymoo_bn.network.cells import NO_NODE, UNKNOWN, Families, locate_row
-from pymoo_bn.network.inference.ordering import WIDEST_SCOPE
+from pymoo_bn.network.inference.bucket_plan import (
+    PARTLY_KNOWN,
+    Plan,
+    Question,
+    arrange,
+    locate_factor,
+    locate_sums,
+    new_plan,
+)
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import inner, jit
 
-PARTLY_KNOWN = -3
-"""The code of a node whose evidence is a likelihood for each state, such as a set of states."""
 _LEAST_PRODUCT = 1e-150
+"""A bucket's products move into logarithms below this, before a further factor can underflow."""
 _CELLS_BETWEEN_PAUSES = 20_000_000
+"""Compiled code returns after about so many cells, so that Python notices Ctrl-C."""
 
 
-class Question(NamedTuple):
-    """What is asked of each row of evidence."""
-
-    upwards: Ints
-    """All nodes, with children before their parents."""
-    order: Ints
-    """The order of elimination. It holds at least the unknown nodes that matter."""
-    state_starts: Ints
-    """Where each node's states begin among all states, followed by their number."""
-    likelihoods: Floats
-    """P(evidence | state) for the nodes that are partly known, of shape (n_states,)."""
-    wanted: Ints
-    """The nodes whose marginals are wanted."""
-    kept: Ints
-    """Or else the nodes whose joint distribution is wanted. They must not be fully known."""
-
-
-class _Plan(NamedTuple):
-    """The buckets of one row. Each array has an entry for each bucket."""
-
-    matters: Ints
-    """Whether a node is asked for or known, or lies above one that is. The others sum to 1."""
-    ranks: Ints
-    homes: Ints
-    """The bucket that takes each node's own table."""
-    sequence: Ints
-    """The buckets in use, in the order of elimination."""
-    scopes: Ints
-    """Each bucket's nodes, with the fastest varying first, of shape (n_buckets, WIDEST_SCOPE)."""
-    widths: Ints
-    sizes: Ints
-    own_sizes: Ints
-    """The number of states that a bucket sums out."""
-    starts: Ints
-    """Where a bucket's table begins in the workspace. Its sums over the node follow it."""
-    parents: Ints
-    """The bucket that takes those sums, or ``NO_NODE`` if they are a single number."""
-    has_logs: Ints
-    is_revisited: Ints
-    """Whether the pass back needs a bucket, for its own answer or for one further down."""
-    steps: Ints
-    """Room for the strides of one factor, by node. It is 0 between uses."""
-
-
-class _Room(NamedTuple):
-    work: Floats
-    """The buckets' tables, of shape (n_cells, n_lanes)."""
+class _Workspace(NamedTuple):
+    products: Floats
+    """The buckets' tables, each followed by its sums, of shape (n_cells, n_lanes)."""
     spare: Floats
-    """The same shape. It takes the logarithms of products that get too small for floats."""
+    """The same shape. It takes logarithms on the way up, and posteriors on the way back."""
     addresses: Ints
     """For each cell of one bucket, that of a factor."""
 
@@ -96,30 +57,36 @@ def propagate(
 
     The result is the number of rows done, and whether the next would need over ``most_cells``.
     """
-    n_nodes, n_lanes, n_done = codes.shape[1], len(log_priors), 0
-    plan, weights = _new_plan(question, n_nodes), np.empty((1, n_lanes))[0]
-    room = _new_room(n_nodes, n_lanes)
+    n_nodes, n_lanes, n_steps = codes.shape[1], len(log_priors), 0
+    plan, space = new_plan(question, n_nodes), _new_workspace(n_nodes, n_lanes)
+    shares = np.empty((1, n_lanes))[0]
     for row in range(len(codes)):
-        if n_done > _CELLS_BETWEEN_PAUSES:
+        if n_steps > _CELLS_BETWEEN_PAUSES:
             return row, False
-        n_buckets, n_cells = _arrange(families, question, codes[row], plan, most_cells)
+        n_buckets, n_cells = arrange(families, question, codes[row], plan, most_cells)
         if n_cells > most_cells:
             return row, True
-        if n_cells > len(room.addresses):
-            room = _new_room(n_cells, n_lanes)
-        sequence, n_done = plan.sequence[:n_buckets], n_done + (n_cells + n_nodes) * n_lanes
-        own = _collect(
-            families, question, tables, log_priors, codes[row], plan, sequence, room, weights
+        if n_cells > len(space.addresses):
+            space = _new_workspace(n_cells, n_lanes)
+        sequence = plan.sequence[:n_buckets]
+        n_steps += (n_cells + n_nodes) * n_lanes
+
+        of_these = _collect(
+            families, question, tables, log_priors, codes[row], plan, sequence, space, shares
         )
-        if own == -np.inf:
+        if of_these == -np.inf:
             continue
-        total = max(own, log_evidence[row]) + math.log1p(math.exp(-abs(own - log_evidence[row])))
-        earlier, log_evidence[row] = math.exp(log_evidence[row] - total), total
+
+        # P(evidence) is the sum over the earlier lanes and these. Each side counts by its share.
+        of_earlier = log_evidence[row]
+        total = max(of_these, of_earlier) + math.log1p(math.exp(-abs(of_these - of_earlier)))
+        log_evidence[row] = total
+        earlier_share, own_share = math.exp(of_earlier - total), math.exp(of_these - total)
         for place in range(answers.shape[1]):
-            answers[row, place] *= earlier
+            answers[row, place] *= earlier_share
         for lane in range(n_lanes):
-            weights[lane] *= math.exp(own - total)
-        _distribute(families.sizes, question, plan, sequence, room, weights, answers[row])
+            shares[lane] *= own_share
+        _distribute(families.sizes, question, plan, sequence, space, shares, answers[row])
     return len(codes), False
 
 
@@ -137,20 +104,26 @@ def draw(
 
     ``uniforms`` has shape (n_wanted, n_nodes + 1). ``drawn``, (n_wanted, n_nodes), is filled.
     """
-    n_nodes, sizes, plan = len(codes), families.sizes, _new_plan(question, len(codes))
-    n_buckets, n_cells = _arrange(families, question, codes, plan, UNKNOWN)
-    room, shares = _new_room(n_cells, len(log_priors)), np.empty((1, len(log_priors)))
+    n_nodes, sizes = len(codes), families.sizes
+    plan = new_plan(question, n_nodes)
+    n_buckets, n_cells = arrange(families, question, codes, plan, UNKNOWN)
     sequence = plan.sequence[:n_buckets]
-    _collect(families, question, tables, log_priors, codes, plan, sequence, room, shares[0])
+    space, shares = _new_workspace(n_cells, len(log_priors)), np.empty((1, len(log_priors)))
+    _collect(families, question, tables, log_priors, codes, plan, sequence, space, shares[0])
     for row in range(len(drawn)):
+        # Draw the lane. The slice has the type of the other weights, so _pick compiles once.
         lane, states = _pick(shares[0, ::1], uniforms[row, n_nodes]), drawn[row]
         for node in range(n_nodes):
             states[node] = max(codes[node], 0)
+        # Draw each bucket's node given its separator, last bucket first, without the known bucket.
         for node in sequence[:0:-1]:
-            cell, step = plan.starts[node], 1
+            cell, stride = plan.starts[node], 1
             for member in plan.scopes[node, : plan.widths[node]]:
-                cell, step = cell + step * states[member], step * sizes[member]
-            states[node] = _pick(room.work[cell : cell + sizes[node], lane], uniforms[row, node])
+                cell += stride * states[member]
+                stride *= sizes[member]
+            weights = space.products[cell : cell + sizes[node], lane]
+            states[node] = _pick(weights, uniforms[row, node])
+        # Draw the nodes with no evidence below them from their own tables, parents first.
         for node in question.upwards[::-1]:
             if not plan.matters[node]:
                 cell = _first_cell(families, node, states)
@@ -160,93 +133,21 @@ def draw(
 @inner
 def _pick(weights: Floats, uniform: float) -> int:
     """Choose a position in proportion to its weight, and never one of weight 0."""
-    left, last = 0.0, 0
+    remaining, chosen = 0.0, 0
     for weight in weights:
-        left += uniform * weight
+        remaining += uniform * weight
     for place in range(len(weights)):
-        if weights[place] > 0 and left >= 0:
-            left, last = left - weights[place], place
-    return last
+        if weights[place] > 0 and remaining >= 0:
+            remaining -= weights[place]
+            chosen = place
+    return chosen
 
 
 @jit
-def _new_plan(question: Question, n_nodes: int) -> _Plan:
-    r = np.zeros((12, n_nodes + 2), dtype=np.int64)
-    scopes = np.empty((n_nodes + 2, WIDEST_SCOPE), dtype=np.int64)
-    plan = _Plan(r[0], r[1], r[2], r[3], scopes, r[4], r[5], r[6], r[7], r[8], r[9], r[10], r[11])
-    for position in range(len(question.order)):
-        plan.ranks[question.order[position]] = position
-    for node in question.kept:
-        plan.ranks[node] = n_nodes
-    return plan
-
-
-@jit
-def _new_room(n_cells: int, n_lanes: int) -> _Room:
-    work, spare = np.empty((2 * n_cells, n_lanes)), np.empty((2 * n_cells, n_lanes))
-    return _Room(work, spare, np.empty((1, n_cells), dtype=np.int64)[0])
-
-
-@inner
-def _arrange(
-    families: Families, question: Question, codes: Ints, plan: _Plan, most_cells: int
-) -> tuple[int, int]:
-    """Fill the plan for one row. Return its numbers of buckets and of cells, or too many cells."""
-    starts, members, sizes, n_nodes = families.starts, families.members, families.sizes, len(codes)
-    matters, ranks, sequence, scopes = plan.matters, plan.ranks, plan.sequence, plan.scopes
-    known, joint = n_nodes, n_nodes + 1
-    for node in range(n_nodes):
-        matters[node] = codes[node] >= 0 or codes[node] == PARTLY_KNOWN or ranks[node] == n_nodes
-        scopes[node, 0], plan.widths[node], plan.sizes[node] = node, 1, sizes[node]
-        plan.is_revisited[node] = False
-    for node in question.wanted:
-        matters[node] = plan.is_revisited[node] = True
-    plan.is_revisited[joint] = True
-    plan.widths[known], plan.widths[joint], plan.sizes[known], plan.sizes[joint] = 0, 0, 1, 1
-    for at in range(len(question.kept) - 1, -1, -1):
-        _gather(question.kept[at : at + 1], codes, sizes, plan, most_cells)
-    for node in question.upwards:
-        if matters[node]:
-            family = members[starts[node] : starts[node + 1]]
-            for member in family:
-                matters[member] = True
-            home = _gather(family, codes, sizes, plan, most_cells)
-            plan.homes[node] = known if home == NO_NODE else home
-
-    sequence[0], n_buckets, n_cells, free = known, 1, 0, 0
-    for node in question.order:
-        if matters[node] and codes[node] < 0 and ranks[node] < n_nodes:
-            sequence[n_buckets], n_buckets = node, n_buckets + 1
-    if len(question.kept):
-        sequence[n_buckets], n_buckets = joint, n_buckets + 1
-    for bucket in sequence[:n_buckets]:
-        size, is_node = plan.sizes[bucket], bucket < n_nodes
-        separator = scopes[bucket][1 : plan.widths[bucket] * is_node]
-        plan.parents[bucket] = _gather(separator, codes, sizes, plan, most_cells)
-        plan.is_revisited[plan.parents[bucket]] |= plan.is_revisited[bucket]
-        plan.own_sizes[bucket], plan.has_logs[bucket] = sizes[bucket] if is_node else size, False
-        plan.starts[bucket], free = free, free + size + size // plan.own_sizes[bucket]
-        n_cells += size
-    return n_buckets, n_cells
-
-
-@inner
-def _gather(nodes: Ints, codes: Ints, sizes: Ints, plan: _Plan, most_cells: int) -> int:
-    """Add a factor's unknown nodes to the bucket of the first among them, and return that."""
-    first, ranks, widths = NO_NODE, plan.ranks, plan.widths
-    for node in nodes:
-        if codes[node] < 0 and (first == NO_NODE or ranks[node] < ranks[first]):
-            first = node
-    bucket = first if first == NO_NODE or ranks[first] < len(codes) else len(codes) + 1
-    for node in nodes:
-        is_new = codes[node] < 0 and sizes[node] > 1 and plan.sizes[bucket] <= most_cells
-        for place in range(widths[bucket] * is_new):
-            is_new &= plan.scopes[bucket, place] != node
-        if is_new:
-            plan.scopes[bucket, widths[bucket]] = node
-            widths[bucket] += 1
-            plan.sizes[bucket] *= sizes[node]
-    return bucket
+def _new_workspace(n_cells: int, n_lanes: int) -> _Workspace:
+    # Every array is allocated with two axes, since each further kind takes long to compile.
+    products, spare = np.empty((2 * n_cells, n_lanes)), np.empty((2 * n_cells, n_lanes))
+    return _Workspace(products, spare, np.empty((1, n_cells), dtype=np.int64)[0])
 
 
 @inner
@@ -256,69 +157,72 @@ def _collect(
     tables: Floats,
     log_priors: Floats,
     codes: Ints,
-    plan: _Plan,
+    plan: Plan,
     sequence: Ints,
-    room: _Room,
-    weights: Floats,
+    space: _Workspace,
+    shares: Floats,
 ) -> float:
     """Fill the buckets and sum each into its parent.
 
-    The result is ln P(evidence, these lanes), and ``weights`` gets each lane's share of that.
+    The result is ln P(evidence, these lanes), and ``shares`` gets each lane's share of that.
     """
-    n_nodes, n_lanes, work, largest = len(codes), len(weights), room.work, -np.inf
+    n_nodes, n_lanes = len(codes), len(shares)
+    log_masses, largest = shares, -np.inf
     for lane in range(n_lanes):
-        weights[lane] = log_priors[lane]
-    # The known families go first, since they rule most of a mixture out when its class is given.
-    for stage in range(2):
-        buckets = sequence[stage : len(sequence) if stage else 1]
+        log_masses[lane] = log_priors[lane]
+    # The known bucket goes first and alone, since a given class rules most of a mixture out.
+    for is_known in (True, False):
+        buckets = sequence[:1] if is_known else sequence[1:]
         for bucket in buckets:
             for cell in range(plan.starts[bucket], plan.starts[bucket] + plan.sizes[bucket]):
                 for lane in range(n_lanes):
-                    work[cell, lane] = 1.0
+                    space.products[cell, lane] = 1.0
         for node in range(n_nodes):
-            if plan.matters[node] and (plan.homes[node] != n_nodes) == stage:
-                _take_table(families, question, tables, codes, plan, room, node)
+            if plan.matters[node] and (plan.homes[node] == n_nodes) == is_known:
+                _multiply_by_table(families, question, tables, codes, plan, space, node)
         for bucket in buckets:
-            _sum_out(families.sizes, plan, room, bucket, weights)
+            _sum_out(families.sizes, plan, space, bucket, log_masses)
         largest = -np.inf
-        for weight in weights:
-            largest = max(largest, weight)
+        for log_mass in log_masses:
+            largest = max(largest, log_mass)
         if largest == -np.inf:
             return largest
+
+    # The shares are the softmax of ln P(evidence, lane).
     total = 0.0
     for lane in range(n_lanes):
-        weights[lane] = math.exp(weights[lane] - largest)
-        total += weights[lane]
+        shares[lane] = math.exp(log_masses[lane] - largest)
+        total += shares[lane]
     for lane in range(n_lanes):
-        weights[lane] /= total
+        shares[lane] /= total
     return largest + math.log(total)
 
 
 @inner
-def _take_table(
+def _multiply_by_table(
     families: Families,
     question: Question,
     tables: Floats,
     codes: Ints,
-    plan: _Plan,
-    room: _Room,
+    plan: Plan,
+    space: _Workspace,
     node: int,
 ) -> None:
     """Multiply a node's table, and any likelihoods of its states, into its home bucket."""
-    home, work = plan.homes[node], room.work
+    home, products = plan.homes[node], space.products
     for at in range(families.starts[node], families.starts[node + 1]):
-        plan.steps[families.members[at]] = families.strides[at]
-    _spread(families.sizes, plan, home, _first_cell(families, node, codes), room.addresses)
+        plan.strides[families.members[at]] = families.strides[at]
+    locate_factor(families.sizes, plan, home, _first_cell(families, node, codes), space.addresses)
     for at in range(families.starts[node], families.starts[node + 1]):
-        plan.steps[families.members[at]] = 0
-    _multiply(plan, room, home, tables)
+        plan.strides[families.members[at]] = 0
+    _multiply(plan, space, home, tables)
     if codes[node] == PARTLY_KNOWN:
         for cell in range(plan.sizes[home]):
             # The node varies fastest in its own table.
-            state = (room.addresses[cell] - families.offsets[node]) % families.sizes[node]
+            state = (space.addresses[cell] - families.offsets[node]) % families.sizes[node]
             likelihood = question.likelihoods[question.state_starts[node] + state]
-            for lane in range(work.shape[1]):
-                work[plan.starts[home] + cell, lane] *= likelihood
+            for lane in range(products.shape[1]):
+                products[plan.starts[home] + cell, lane] *= likelihood
 
 
 @inner
@@ -328,112 +232,113 @@ def _first_cell(families: Families, node: int, codes: Ints) -> int:
 
 
 @inner
-def _multiply(plan: _Plan, room: _Room, bucket: int, factor: Floats) -> None:
+def _multiply(plan: Plan, space: _Workspace, bucket: int, factor: Floats) -> None:
     """Multiply a bucket by a factor's cells at the addresses. Tiny products move to logarithms."""
-    (work, logs, addresses), is_small = room, False
+    products, logs, addresses = space
     first, size = plan.starts[bucket], plan.sizes[bucket]
+    is_small = False
     for cell in range(size):
-        products, source = work[first + cell], factor[addresses[cell]]
-        for lane in range(len(products)):
-            product = products[lane] = products[lane] * source[lane]
+        own, source = products[first + cell], factor[addresses[cell]]
+        for lane in range(len(own)):
+            product = own[lane] * source[lane]
+            own[lane] = product
             is_small |= (product > 0) & (product < _LEAST_PRODUCT)
     if is_small:
         for cell in range(first, first + size):
-            for lane in range(work.shape[1]):
+            for lane in range(products.shape[1]):
                 earlier = logs[cell, lane] if plan.has_logs[bucket] else 0.0
-                logs[cell, lane], work[cell, lane] = earlier + math.log(work[cell, lane]), 1.0
+                logs[cell, lane] = earlier + math.log(products[cell, lane])
+                products[cell, lane] = 1.0
         plan.has_logs[bucket] = True
 
 
 @inner
-def _sum_out(sizes: Ints, plan: _Plan, room: _Room, bucket: int, log_scales: Floats) -> None:
+def _sum_out(sizes: Ints, plan: Plan, space: _Workspace, bucket: int, log_scales: Floats) -> None:
     """Sum a bucket over its node, and multiply its parent, or else the scales, by the sums."""
-    work, logs, n_lanes = room.work, room.spare, len(log_scales)
-    first, size, own = plan.starts[bucket], plan.sizes[bucket], plan.own_sizes[bucket]
-    for lane in range(n_lanes * plan.has_logs[bucket]):
-        largest = -np.inf
-        for cell in range(first, first + size):
-            logs[cell, lane] += math.log(work[cell, lane])
-            largest = max(largest, logs[cell, lane])
-        log_scales[lane] += largest
-        for cell in range(first, first + size):
-            work[cell, lane] = math.exp(logs[cell, lane] - largest) if largest > -np.inf else 0.0
-    for group in range(size // own):
-        totals = work[first + size + group]
+    products, logs, n_lanes = space.products, space.spare, len(log_scales)
+    first, size, n_states = plan.starts[bucket], plan.sizes[bucket], plan.own_sizes[bucket]
+
+    # Bring any logarithms back, as products relative to the lane's largest.
+    if plan.has_logs[bucket]:
         for lane in range(n_lanes):
-            totals[lane] = 0.0
-        for cell in range(first + group * own, first + (group + 1) * own):
+            largest = -np.inf
+            for cell in range(first, first + size):
+                logs[cell, lane] += math.log(products[cell, lane])
+                largest = max(largest, logs[cell, lane])
+            log_scales[lane] += largest
+            for cell in range(first, first + size):
+                if largest == -np.inf:
+                    products[cell, lane] = 0.0
+                else:
+                    products[cell, lane] = math.exp(logs[cell, lane] - largest)
+
+    # Sum over the node's states, for each configuration of the separator.
+    for given in range(size // n_states):
+        sums = products[first + size + given]
+        for lane in range(n_lanes):
+            sums[lane] = 0.0
+        for cell in range(first + given * n_states, first + (given + 1) * n_states):
             for lane in range(n_lanes):
-                totals[lane] += work[cell, lane]
+                sums[lane] += products[cell, lane]
+
+    # Send the sums on.
     if plan.parents[bucket] == NO_NODE:
         for lane in range(n_lanes):
-            log_scales[lane] += math.log(work[first + size, lane])
+            log_scales[lane] += math.log(products[first + size, lane])
     else:
-        _locate_sums(sizes, plan, bucket, room.addresses)
-        _multiply(plan, room, plan.parents[bucket], work)
+        locate_sums(sizes, plan, bucket, space.addresses)
+        _multiply(plan, space, plan.parents[bucket], products)
 
 
 @inner
 def _distribute(
     sizes: Ints,
     question: Question,
-    plan: _Plan,
+    plan: Plan,
     sequence: Ints,
-    room: _Room,
-    weights: Floats,
+    space: _Workspace,
+    shares: Floats,
     answer: Floats,
 ) -> None:
     """Turn the buckets into posteriors, last one first, and add their marginals to ``answer``."""
-    (work, spare, addresses), n_lanes = room, len(weights)
+    products, spare, addresses = space
+    n_lanes = len(shares)
     for bucket in sequence[::-1]:
         if not plan.is_revisited[bucket]:
             continue
-        first, size, own = plan.starts[bucket], plan.sizes[bucket], plan.own_sizes[bucket]
-        parent, sums, n_sums = plan.parents[bucket], first + size, size // own
-        # Beside the sums goes their separator's posterior, and then the ratio of the two.
-        for cell in range(sums, sums + n_sums):
+        first, size, n_states = plan.starts[bucket], plan.sizes[bucket], plan.own_sizes[bucket]
+        parent, first_sum, n_sums = plan.parents[bucket], first + size, size // n_states
+
+        # Beside the sums goes the separator's posterior, summed from that of the parent.
+        if parent == NO_NODE:
             for lane in range(n_lanes):
-                spare[cell, lane] = weights[lane] * (parent == NO_NODE)
-        if parent != NO_NODE:
-            _locate_sums(sizes, plan, bucket, addresses)
+                spare[first_sum, lane] = shares[lane]
+        else:
+            for cell in range(first_sum, first_sum + n_sums):
+                for lane in range(n_lanes):
+                    spare[cell, lane] = 0.0
+            locate_sums(sizes, plan, bucket, addresses)
             for cell in range(plan.sizes[parent]):
-                posterior, source = spare[addresses[cell]], work[plan.starts[parent] + cell]
+                posterior, source = spare[addresses[cell]], products[plan.starts[parent] + cell]
                 for lane in range(n_lanes):
                     posterior[lane] += source[lane]
-        for cell in range(sums, sums + n_sums):
+
+        # P(node, separator | evidence) = product × P(separator | evidence) / sum
+        for cell in range(first_sum, first_sum + n_sums):
             for lane in range(n_lanes):
-                spare[cell, lane] /= max(work[cell, lane], 1e-300)
-        place, totals = 0 if len(question.kept) else question.state_starts[bucket], spare[first]
-        for state in range(own):
+                spare[cell, lane] /= max(products[cell, lane], 1e-300)
+        place = 0 if len(question.kept) else question.state_starts[bucket]
+        by_lane = spare[first]
+        for state in range(n_states):
             for lane in range(n_lanes):
-                totals[lane] = 0.0
-            for group in range(n_sums):
-                products, ratios = work[first + group * own + state], spare[sums + group]
+                by_lane[lane] = 0.0
+            for given in range(n_sums):
+                own, ratios = products[first + given * n_states + state], spare[first_sum + given]
                 for lane in range(n_lanes):
-                    products[lane] *= ratios[lane]
-                    totals[lane] += products[lane]
+                    own[lane] *= ratios[lane]
+                    by_lane[lane] += own[lane]
+            # The answer is the sum over the separator and the lanes.
             total = 0.0
             for lane in range(n_lanes):
-                total += totals[lane]
+                total += by_lane[lane]
             answer[place + state] += total
-
-
-@inner
-def _spread(sizes: Ints, plan: _Plan, bucket: int, first: int, addresses: Ints) -> None:
-    """For each cell of a bucket, find that of a factor with the strides ``plan.steps``."""
-    addresses[0], n_found = first, 1
-    for member in plan.scopes[bucket, : plan.widths[bucket]]:
-        for cell in range(n_found * (sizes[member] - 1)):
-            addresses[n_found + cell] = addresses[cell] + plan.steps[member]
-        n_found *= sizes[member]
-
-
-@inner
-def _locate_sums(sizes: Ints, plan: _Plan, bucket: int, addresses: Ints) -> None:
-    """For each cell of a bucket's parent, find the one of the bucket's sums that it takes."""
-    separator, step = plan.scopes[bucket, 1 : plan.widths[bucket]], 1
-    for member in separator:
-        plan.steps[member], step = step, step * sizes[member]
-    _spread(sizes, plan, plan.parents[bucket], plan.starts[bucket] + plan.sizes[bucket], addresses)
-    for member in separator:
-        plan.steps[member] = 0

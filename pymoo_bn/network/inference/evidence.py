@@ -67,12 +67,12 @@ def encode_evidence(layout: Layout, data: pd.DataFrame) -> tuple[Ints, Unknowns]
     columns = matched_columns(layout.index, data)
     codes = np.zeros((len(layout.variables), len(data)), dtype=CODE_TYPE)
     unknowns = Unknowns()
-    for node, variable in enumerate(layout.variables):
+    codes[layout.hidden] = GAP
+    for node in layout.attributes:
+        variable = layout.variables[node]
         name = variable.name
-        if node == layout.target:
-            continue
-        if variable.hidden or name not in columns:
-            unknowns.absent += [] if variable.hidden else [name]
+        if name not in columns:
+            unknowns.absent.append(name)
             codes[node] = GAP
             continue
         codes[node] = variable.encode(columns[name])
@@ -83,8 +83,9 @@ def encode_evidence(layout: Layout, data: pd.DataFrame) -> tuple[Ints, Unknowns]
                 counts[name] = count
         if name in unknowns.unseen and not unknowns.example:
             value = as_label(columns[name].iloc[np.argmax(codes[node] == UNSEEN)])
-            is_unclear = variable.dates and resembles_dates(TextColumn.of(pd.Series([value])))
-            unknowns.example = repr(value) + _UNCLEAR_DATE * bool(is_unclear)
+            unknowns.example = repr(value)
+            if variable.dates and resembles_dates(TextColumn.of(pd.Series([value]))):
+                unknowns.example += _UNCLEAR_DATE
     if len(unknowns.absent) == len(layout.attributes) > 0:
         raise DataError(
             f"The table has none of the network's columns. It has {listed(list(map(str, data)))}, "

@@ -6,25 +6,26 @@ from scipy.special import log_softmax
 from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.network.cells import Families, locate
 from pymoo_bn.network.inference.elimination import sum_out_unknowns
-from pymoo_bn.network.layout import Layout, floored_logs
+from pymoo_bn.network.layout import Layout
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import jit
 
+_BLOCK_ROWS = 1024
+"""The scores of this many rows stay in the cache while every family is added."""
 
-def joint_log_likelihood(layout: Layout, cells: Floats, codes: Ints) -> Floats:
+
+def log_joint(layout: Layout, logs: Floats, codes: Ints) -> Floats:
     """Compute ln P(class, known attributes) = ln Σ_unknown Π P(node | parents).
 
-    ``cells`` has shape (n_cells,) and holds probabilities. ``codes`` has shape (n_nodes, n_rows); a
-    negative code is unknown, and the codes of the class are ignored. The result has shape
+    ``logs`` holds the logarithms of all cells. ``codes`` has shape (n_nodes, n_rows); a negative
+    code is unknown, and the codes of the class are ignored. The result has shape
     (n_rows, n_classes).
     """
-    logs = floored_logs(cells)
     scores = np.zeros((codes.shape[1], layout.variables[layout.target].size))
-    has_unknown = codes.min(axis=1, initial=0) < 0
-    has_unknown[layout.target] = False
-    add_known_families(layout.families, layout.target, logs, codes, scores)
-    if has_unknown.any():
-        sum_out_unknowns(layout, logs, codes, has_unknown, scores)
+    # A family without an unknown member is a constant factor of the sum.
+    is_complete = _add_known_families(layout.families, layout.target, logs, codes, scores)
+    if not is_complete:
+        sum_out_unknowns(layout, logs, codes, scores)
     return scores
 
 
@@ -40,20 +41,23 @@ def training_cll(joint: Floats, table: EncodedTable) -> float:
 
 
 @jit
-def add_known_families(
+def _add_known_families(
     families: Families, target: int, logs: Floats, codes: Ints, scores: Floats
-) -> None:
+) -> bool:
     """Add ln P(node | parents) to ``scores`` for each family with all its attributes known.
 
-    ``logs`` has shape (n_cells,) and ``codes`` has shape (n_nodes, n_rows). ``scores``, of shape
-    (n_rows, n_classes), changes in place.
+    ``scores``, of shape (n_rows, n_classes), changes in place. The result says whether that was
+    every family in every row.
     """
-    block = 1024  # The scores of this many rows stay in the cache while every family is added.
-    for first in range(0, len(scores), block):
-        cells = np.empty(min(block, len(scores) - first), dtype=np.int64)
+    is_complete = True
+    for first in range(0, len(scores), _BLOCK_ROWS):
+        cells = np.empty(min(_BLOCK_ROWS, len(scores) - first), dtype=np.int64)
         for node in range(len(codes)):
             class_stride = locate(families, node, target, codes, first, cells)
             for row in range(len(cells)):
-                if cells[row] >= 0:
-                    for label in range(scores.shape[1]):
-                        scores[first + row, label] += logs[cells[row] + label * class_stride]
+                if cells[row] < 0:
+                    is_complete = False
+                    continue
+                for label in range(scores.shape[1]):
+                    scores[first + row, label] += logs[cells[row] + label * class_stride]
+    return is_complete

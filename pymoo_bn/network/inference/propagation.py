@@ -9,72 +9,73 @@ from scipy.special import softmax
 
 from pymoo_bn.data.variable import CODE_TYPE, GAP
 from pymoo_bn.errors import ImpossibleEvidenceError, TooLargeError
-from pymoo_bn.network.hidden.forest import hubs_of
-from pymoo_bn.network.hidden.trees import Trees
-from pymoo_bn.network.inference.buckets import PARTLY_KNOWN, Question, draw, propagate
-from pymoo_bn.network.inference.ordering import MAX_ELIMINATION_CELLS, greedy_order, own_order
+from pymoo_bn.network.inference.bucket_plan import PARTLY_KNOWN, Question
+from pymoo_bn.network.inference.buckets import draw, propagate
+from pymoo_bn.network.inference.ordering import (
+    MAX_ELIMINATION_CELLS,
+    cells_for_shared_order,
+    own_order,
+    shared_order,
+)
 from pymoo_bn.network.layout import Layout
-from pymoo_bn.network.structure import Structure
 from pymoo_bn.support.arrays import Floats, Ints
 
-_LANES = 64
-"""The tables of so many trees stay in the cache."""
-_USUAL_CELLS, _MOST_CELLS_IN_ALL_LANES = 20_000, 2_000_000_000
+_LANES_IN_A_BLOCK = 64
+"""The tables of so many lanes stay in the cache."""
+_MOST_CELLS_IN_ALL_LANES = 2_000_000_000
+"""This bounds the time of one answer, as ``MAX_ELIMINATION_CELLS`` bounds its memory."""
 _DRAWS_AT_ONCE = 2_000_000
 _NO_NODES = np.empty(0, dtype=np.int64)
 
-Block = tuple[Floats, Floats]
-"""Some lanes' tables, (n_cells, n_lanes), and the logarithms of their prior probabilities."""
-
 
 class Evidence(NamedTuple):
+    """What is known in some rows."""
+
     codes: Ints
     """A state, ``GAP`` or ``PARTLY_KNOWN`` for each row and node, of shape (n_rows, n_nodes)."""
     likelihoods: Floats
     """P(evidence | state) for the nodes that are partly known. All rows share it."""
 
 
-class Propagation:
-    """Inference in a mixture of networks that share a layout. Most have a single member."""
+class _Block(NamedTuple):
+    """Some lanes that go through the buckets together."""
 
-    def __init__(self, layout: Layout, blocks: list[Block]) -> None:
+    tables: Floats
+    """The shape is (n_cells, n_lanes)."""
+    log_priors: Floats
+
+
+class Propagation:
+    """Inference in a mixture of networks, the lanes, that share a layout. Most have one lane."""
+
+    def __init__(self, layout: Layout, blocks: list[_Block]) -> None:
         self.layout, self._blocks = layout, blocks
-        nodes, sizes = np.arange(len(layout.variables)), layout.families.sizes
-        self._upwards, self._n_states = layout.upwards, int(layout.state_starts[-1])
-        self._unknown = np.full((1, len(nodes)), GAP, dtype=CODE_TYPE)
-        self._order = greedy_order(map(layout.family, nodes.tolist()), nodes >= 0, sizes).nodes
-        lanes = max(len(priors) for _, priors in blocks)
-        self._usual_cells = min(_USUAL_CELLS + 2 * layout.n_cells, MAX_ELIMINATION_CELLS // lanes)
+        n_nodes = len(layout.variables)
+        self._n_states = int(layout.state_starts[-1])
+        self._nothing_known = np.full((1, n_nodes), GAP, dtype=CODE_TYPE)
+        self._shared_order = shared_order(layout, np.ones(n_nodes, dtype=bool))
+        most_lanes = max(len(block.log_priors) for block in blocks)
+        self._shared_cells = min(
+            cells_for_shared_order(layout), MAX_ELIMINATION_CELLS // most_lanes
+        )
 
     @classmethod
     def of_cells(cls, layout: Layout, cells: Floats) -> "Propagation":
-        return cls(layout, [(cells.reshape(-1, 1).copy(), np.zeros(1))])
+        """Prepare one network."""
+        return cls(layout, [_Block(cells.reshape(-1, 1).copy(), np.zeros(1))])
 
     @classmethod
-    def of_trees(cls, layout: Layout, trees: Trees) -> "Propagation":
-        """Make each tree a lane, in which the class and the hidden nodes are certain."""
-        hubs = dict(zip(hubs_of(layout), np.unravel_index(trees.places, trees.shape), strict=True))
-        arcs = [arc for arc in layout.structure.edges if layout.index[arc[0]] not in hubs]
-        plain = Layout(layout.variables, Structure(arcs), layout.variables[layout.target].name)
-        own = iter(np.split(trees.tables, trees.forest.starts[1:-1]))
-        tables = [
-            np.equal.outer(np.arange(v.size), hubs[node]) if node in hubs else next(own)
-            for node, v in enumerate(layout.variables)
-        ]
-        return cls(
-            plain,
-            [
-                (
-                    np.concatenate([t[:, at] for t in tables], dtype=float),
-                    trees.log_priors[at].copy(),
-                )
-                for at in _slices(len(trees.places), _LANES)
-            ],
-        )
+    def of_lanes(cls, layout: Layout, tables: list[Floats], log_priors: Floats) -> "Propagation":
+        """Prepare a mixture, from each node's table with a column for each lane."""
+        blocks = []
+        for lanes in _slices(len(log_priors), _LANES_IN_A_BLOCK):
+            cells = np.concatenate([table[:, lanes] for table in tables], dtype=float)
+            blocks.append(_Block(cells, log_priors[lanes].copy()))
+        return cls(layout, blocks)
 
     def no_evidence(self) -> Evidence:
         """Return one row in which nothing is known, to be filled in."""
-        return Evidence(self._unknown.copy(), np.zeros(self._n_states))
+        return Evidence(self._nothing_known.copy(), np.zeros(self._n_states))
 
     def joint(self, nodes: Sequence[int], evidence: Evidence) -> Floats:
         """Compute P(nodes | one row of evidence), flat, with the last node varying fastest."""
@@ -83,6 +84,8 @@ class Propagation:
             log_evidence, marginals = self.marginals(nodes, evidence)
             _require_possible(log_evidence[0])
             return marginals[0, self.layout.states_of(nodes[0])]
+
+        # A known node needs an axis in the answer too, so its state becomes a likelihood.
         for node in nodes:
             if (state := evidence.codes[0, node]) >= 0:
                 evidence = Evidence(evidence.codes.copy(), evidence.likelihoods.copy())
@@ -92,137 +95,144 @@ class Propagation:
         if n_cells > MAX_ELIMINATION_CELLS:
             raise _too_large()
         question = self._question(evidence, kept=np.array(nodes, dtype=np.int64))
-        log_evidence, answers = self._answers(question, evidence.codes, n_cells)
+        log_evidence, answers = self._answer_rows(question, evidence.codes, n_cells)
         _require_possible(log_evidence[0])
         return answers[0]
 
     def marginals(
-        self, nodes: Sequence[int], evidence: Evidence, is_hurried: bool = False
+        self, nodes: Sequence[int], evidence: Evidence, only_if_cheap: bool = False
     ) -> tuple[Floats, Floats]:
         """Compute ln P(evidence), and P(state | evidence) for those of ``nodes`` that are unknown.
 
         The shapes are (n_rows,) and (n_rows, n_states), with a place for every node's states. Nodes
-        that are too costly together are asked for in smaller groups. With ``is_hurried``, a row
-        that the usual order does not suit is refused at once.
+        that are too costly together are asked for in smaller groups. With ``only_if_cheap``, a row
+        that the shared order does not suit is refused at once.
         """
         question = self._question(evidence, wanted=np.array(nodes, dtype=np.int64))
-        return self._answers(question, evidence.codes, self._n_states, is_hurried)
+        return self._answer_rows(question, evidence.codes, self._n_states, only_if_cheap)
 
     def with_class(
-        self, nodes: Sequence[int], evidence: Evidence, is_hurried: bool = False
+        self, nodes: Sequence[int], evidence: Evidence, only_if_cheap: bool = False
     ) -> Floats:
         """Compute P(state, class | one row) for unknown nodes, as (n_states, n_classes)."""
+        # Repeat the row with each class. P(state, class) = P(state | class) P(class).
         target = self.layout.target
         codes = evidence.codes.repeat(self.layout.variables[target].size, axis=0)
         codes[:, target] = np.arange(len(codes))
-        log_evidence, given = self.marginals(nodes, evidence._replace(codes=codes), is_hurried)
+        log_evidence, given = self.marginals(nodes, evidence._replace(codes=codes), only_if_cheap)
         _require_possible(log_evidence.max())
         return given.T * softmax(log_evidence)
 
     def sample(self, n_rows: int, evidence: Evidence, rng: np.random.Generator) -> Ints:
         """Draw rows given one row of evidence, as codes of shape (n_nodes, n_rows)."""
-        question, blocks = self._fitted(self._question(evidence), evidence.codes)
-        families, size = self.layout.families, self._n_states
-        log_evidence = [self._through([b], question, evidence.codes, size)[0] for b in blocks]
+        families, codes = self.layout.families, evidence.codes
+        question, blocks = self._with_own_order(self._question(evidence), codes)
+
+        # Each row first draws its block of lanes, by P(block | evidence).
+        log_evidence = [self._run([block], question, codes, self._n_states)[0] for block in blocks]
         _require_possible(max(log_evidence))
         sources = rng.choice(len(blocks), n_rows, p=softmax(log_evidence))
-        drawn = np.empty((len(self._order), n_rows), dtype=CODE_TYPE)
+
+        n_nodes = len(self.layout.variables)
+        drawn = np.empty((n_nodes, n_rows), dtype=CODE_TYPE)
         for source in np.unique(sources):
-            rows, (tables, priors) = np.flatnonzero(sources == source), blocks[source]
-            for at in _slices(len(rows), _DRAWS_AT_ONCE // len(drawn)):
-                uniforms = rng.random((len(rows[at]), len(drawn) + 1))
-                batch = np.empty((len(uniforms), len(drawn)), dtype=CODE_TYPE)
-                draw(families, question, tables, priors, evidence.codes[0], uniforms, batch)
-                drawn[:, rows[at]] = batch.T
+            rows, block = np.flatnonzero(sources == source), blocks[source]
+            for part in _slices(len(rows), _DRAWS_AT_ONCE // n_nodes):
+                uniforms = rng.random((len(rows[part]), n_nodes + 1))
+                batch = np.empty((len(uniforms), n_nodes), dtype=CODE_TYPE)
+                draw(families, question, block.tables, block.log_priors, codes[0], uniforms, batch)
+                drawn[:, rows[part]] = batch.T
         return drawn
 
     def _question(
         self, evidence: Evidence, wanted: Ints = _NO_NODES, kept: Ints = _NO_NODES
     ) -> Question:
-        starts = self.layout.state_starts
-        return Question(self._upwards, self._order, starts, evidence.likelihoods, wanted, kept)
+        upwards, starts = self.layout.upwards, self.layout.state_starts
+        return Question(upwards, self._shared_order, starts, evidence.likelihoods, wanted, kept)
 
-    def _answers(
-        self, question: Question, codes: Ints, size: int, is_hurried: bool = False
+    def _answer_rows(
+        self, question: Question, codes: Ints, size: int, only_if_cheap: bool = False
     ) -> tuple[Floats, Floats]:
         """Answer every row. One order serves most, and a costly row gets an order of its own."""
         log_evidence, answers = np.array([-np.inf] * len(codes)), np.zeros((len(codes), size))
-        costly = set()
-        for tables, priors in self._blocks:
+        costly_rows = set()
+        for tables, log_priors in self._blocks:
             row = 0
             while row < len(codes):  # Between calls, Python notices Ctrl-C.
                 n_done, is_costly = propagate(
                     self.layout.families,
                     question,
                     tables,
-                    priors,
+                    log_priors,
                     codes[row:],
-                    self._usual_cells,
+                    self._shared_cells,
                     log_evidence[row:],
                     answers[row:],
                 )
-                row += n_done + is_costly
+                row += n_done
                 if is_costly:
-                    costly.add(row - 1)
-        if costly and is_hurried:
+                    costly_rows.add(row)
+                    row += 1
+        if costly_rows and only_if_cheap:
             raise _too_large()
-        for row in sorted(costly):
-            log_evidence[row], answers[row] = self._alone(question, codes[row : row + 1], size)
+        for row in sorted(costly_rows):
+            one_row = codes[row : row + 1]
+            log_evidence[row], answers[row] = self._answer_costly_row(question, one_row, size)
         return log_evidence, answers
 
-    def _alone(self, question: Question, codes: Ints, size: int) -> tuple[float, Floats]:
-        """Answer one costly row."""
+    def _answer_costly_row(
+        self, question: Question, codes: Ints, size: int
+    ) -> tuple[float, Floats]:
+        """Answer one row in an order of its own or, if none fits, half of its nodes at a time."""
         try:
-            own, blocks = self._fitted(question, codes)
+            reordered, blocks = self._with_own_order(question, codes)
         except TooLargeError:
             unknown = question.wanted[codes[0, question.wanted] < 0]
             if len(unknown) < 2:
                 raise
             # The lowest nodes are the costliest, so they go first, and any refusal with them.
-            halves = np.array_split(self._upwards[np.isin(self._upwards, unknown)], 2)
-            found = [self._alone(question._replace(wanted=h), codes, size) for h in halves]
-            return found[0][0], np.maximum(found[0][1], found[1][1])
-        return self._through(blocks, own, codes, size)
+            upwards = self.layout.upwards
+            (log_evidence, lower), (_, upper) = (
+                self._answer_costly_row(question._replace(wanted=half), codes, size)
+                for half in np.array_split(upwards[np.isin(upwards, unknown)], 2)
+            )
+            return log_evidence, np.maximum(lower, upper)
+        return self._run(blocks, reordered, codes, size)
 
-    def _through(
-        self, blocks: list[Block], question: Question, codes: Ints, size: int
-    ) -> tuple[float, Floats]:
-        """Answer one row, which has an order that fits."""
-        families, log_evidence, answers = (
-            self.layout.families,
-            np.full(1, -np.inf),
-            np.zeros((1, size)),
-        )
-        for tables, priors in blocks:
-            if propagate(
-                families,
-                question,
-                tables,
-                priors,
-                codes,
-                MAX_ELIMINATION_CELLS,
-                log_evidence,
-                answers,
-            )[1]:
-                raise _too_large()
-        return log_evidence[0], answers[0]
-
-    def _fitted(self, question: Question, codes: Ints) -> tuple[Question, list[Block]]:
+    def _with_own_order(self, question: Question, codes: Ints) -> tuple[Question, list[_Block]]:
         """Find one row's own order, and blocks narrow enough for its tables, or refuse it."""
-        matters, is_kept = codes[0] != GAP, np.zeros(codes.shape[1], dtype=bool)
-        matters[question.wanted] = matters[question.kept] = is_kept[question.kept] = True
-        order = own_order(self.layout, (codes[0] < 0) & ~is_kept, matters, is_kept)
-        sizes = self.layout.families.sizes
-        n_cells = 1 + order.n_bucket_cells + math.prod(sizes[question.kept].tolist())
-        n_lanes = sum(len(priors) for _, priors in self._blocks)
+        is_kept = np.zeros(codes.shape[1], dtype=bool)
+        is_kept[question.kept] = True
+        is_needed = (codes[0] != GAP) | is_kept
+        is_needed[question.wanted] = True
+        order = own_order(self.layout, (codes[0] < 0) & ~is_kept, is_needed, is_kept)
+
+        # The known bucket, the nodes' buckets and the joint bucket
+        n_kept_cells = math.prod(self.layout.families.sizes[question.kept].tolist())
+        n_cells = 1 + order.n_bucket_cells + n_kept_cells
+        n_lanes = sum(len(block.log_priors) for block in self._blocks)
         if n_cells > min(MAX_ELIMINATION_CELLS, _MOST_CELLS_IN_ALL_LANES / n_lanes):
             raise _too_large()
         blocks = [
-            (np.ascontiguousarray(tables[:, at]), priors[at])
-            for tables, priors in self._blocks
-            for at in _slices(len(priors), int(MAX_ELIMINATION_CELLS // n_cells))
+            _Block(np.ascontiguousarray(tables[:, lanes]), log_priors[lanes])
+            for tables, log_priors in self._blocks
+            for lanes in _slices(len(log_priors), int(MAX_ELIMINATION_CELLS // n_cells))
         ]
         return question._replace(order=order.nodes), blocks
+
+    def _run(
+        self, blocks: list[_Block], question: Question, codes: Ints, size: int
+    ) -> tuple[float, Floats]:
+        """Take one row, whose order fits, through these blocks."""
+        families, most_cells = self.layout.families, MAX_ELIMINATION_CELLS
+        log_evidence, answers = np.full(1, -np.inf), np.zeros((1, size))
+        for tables, log_priors in blocks:
+            _, is_costly = propagate(
+                families, question, tables, log_priors, codes, most_cells, log_evidence, answers
+            )
+            if is_costly:
+                raise _too_large()
+        return log_evidence[0], answers[0]
 
 
 def _slices(length: int, step: int) -> Iterator[slice]:

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pymoo_bn.data.variable import CODE_TYPE
+from pymoo_bn.data.variable import CODE_TYPE, GAP
 from pymoo_bn.errors import DataError
-from pymoo_bn.network.inference.joint import add_known_families
-from pymoo_bn.network.layout import Layout, floored_logs
+from pymoo_bn.network.layout import Layout
 from pymoo_bn.support.arrays import Floats, Ints
 
 _NUMBERS = {int, float, np.int64, np.float64}
@@ -28,44 +27,31 @@ def as_row(row: Mapping[Any, Any]) -> pd.DataFrame:
 
 
 class RowScorer:
-    """The quick path for a row of plain numbers and exact labels.
+    """The quick path for a row of plain numbers and exact labels, by way of ``log_joint``."""
 
-    ``tables`` holds the network's cells or, with hidden nodes, computes the log joint of codes.
-    """
-
-    def __init__(self, layout: Layout, tables: Floats | Callable[[Ints], Floats]) -> None:
-        self._layout, self._tables = layout, tables if callable(tables) else floored_logs(tables)
-        self._columns = [
-            (node, v.name, v.cuts, v._by_label)
-            for node in layout.attributes
-            for v in [layout.variables[node]]
-        ]
+    def __init__(self, layout: Layout, log_joint: Callable[[Ints], Floats]) -> None:
+        self._log_joint, self._n_nodes = log_joint, len(layout.variables)
+        self._columns = []
+        for node in layout.attributes:
+            variable = layout.variables[node]
+            self._columns.append((node, variable.name, variable.cuts, variable._by_label))
         self._has_dates = any(variable.dates for variable in layout.variables)
-        self._index, self._classes = (
-            pd.RangeIndex(1),
-            pd.Index(list(layout.variables[layout.target].states)),
-        )
+        self._index = pd.RangeIndex(1)
+        self._classes = pd.Index(list(layout.variables[layout.target].states))
 
     def probabilities(self, row: Mapping[Any, Any]) -> pd.DataFrame | None:
         """Compute P(class | row), or return None if some cell needs the general rules."""
         if self._has_dates:
             return None
-        states = [0] * len(self._layout.variables)
+        states = [GAP] * self._n_nodes
         for node, name, cuts, labels in self._columns:
             value: Any = row.get(name)
             if cuts is None and type(value) in _LABELS and value in labels:
                 states[node] = labels[value]
-            elif cuts is not None and type(value) in _NUMBERS and value == value:
+            elif cuts is not None and type(value) in _NUMBERS and value == value:  # It is not NaN.
                 states[node] = bisect_left(cuts, value)
             else:
                 return None
-        codes = np.array(states, dtype=CODE_TYPE).reshape(-1, 1)
-        if callable(self._tables):
-            scores = self._tables(codes)
-        else:
-            scores = np.zeros((1, len(self._classes)))
-            add_known_families(
-                self._layout.families, self._layout.target, self._tables, codes, scores
-            )
+        scores = self._log_joint(np.array(states, dtype=CODE_TYPE).reshape(-1, 1))
         odds = np.exp(scores - scores.max())
         return pd.DataFrame(odds / odds.sum(), self._index.view(), self._classes.view(), copy=False)

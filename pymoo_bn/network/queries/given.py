@@ -103,7 +103,9 @@ class FindingReader:
         """Spell a finding out as P(finding | state) for every state."""
         if finding.likelihoods is not None:
             return finding.likelihoods
-        return ((np.arange(self._variable.size) == finding.state) | (finding.state < 0)) * 1.0
+        if finding.state < 0:
+            return np.ones(self._variable.size)
+        return (np.arange(self._variable.size) == finding.state).astype(float)
 
     def _expression(self, text: str) -> Finding | None:
         """Read a comparison, an interval, or values between bars."""
@@ -168,7 +170,8 @@ class FindingReader:
         variable = self._variable
         if self._spread:
             return self._among(union([numbers]), np.zeros(1))
-        values = [meaning(label) for label in variable.labels[: -variable.pooled or None]]
+        labels = variable.labels[:-1] if variable.pooled else variable.labels
+        values = [meaning(label) for label in labels]
         if any(isinstance(value, str) for value in values):
             raise DataError(
                 f"A range needs numbers, and {variable.name!r} has the states "
@@ -203,7 +206,9 @@ class FindingReader:
         """Weigh each bin by the share of its rows in the ranges. A gap gets ``of_gap[-1]``."""
         assert self._spread is not None
         shares = bin_shares(self._variable, self._spread, ranges).sum(axis=0).clip(0, 1)
-        return self._partly(np.append(shares, of_gap[-1:][: int(self._variable.gap_state)]), ranges)
+        if self._variable.gap_state:
+            shares = np.append(shares, of_gap[-1])
+        return self._partly(shares, ranges)
 
     def _partly(self, likelihoods: Floats, numbers: list[Range] | None = None) -> Finding:
         if not likelihoods.any():

@@ -6,7 +6,7 @@ import numpy as np
 
 from pymoo_bn.errors import TooLargeError
 from pymoo_bn.network.inference.propagation import Propagation
-from pymoo_bn.network.observed import Observed
+from pymoo_bn.network.training_rows import TrainingRows
 from pymoo_bn.support.arrays import run_starts
 
 MOST_POINTS_UNWARNED = 2.0
@@ -19,40 +19,46 @@ class Misfit(NamedTuple):
     """What to tell a user, or "" if the misfit is small."""
 
 
-def measure_misfit(propagation: Propagation, observed: Observed) -> Misfit:
+def measure_misfit(propagation: Propagation, rows: TrainingRows) -> Misfit:
     """Compare the rates. Where that costs too much, the columns nearest the roots stand for all."""
     layout = propagation.layout
-    owners = np.repeat(np.arange(len(layout.variables)), layout.families.sizes)
-    states = np.flatnonzero(np.isin(owners, layout.attributes))
     nodes = layout.upwards[np.isin(layout.upwards, layout.attributes)].tolist()
     while nodes:
         try:
-            joint = propagation.with_class(nodes, propagation.no_evidence(), is_hurried=True)
+            joint = propagation.with_class(nodes, propagation.no_evidence(), only_if_cheap=True)
             break
         except TooLargeError:
             nodes = nodes[(len(nodes) + 1) // 2 :]
-    is_used = np.isin(owners[states], nodes) & observed.rates.any(axis=1)
+
+    # Keep the states of those columns that occur in the training rows.
+    owners = np.repeat(np.arange(len(layout.variables)), layout.families.sizes)
+    states = np.flatnonzero(np.isin(owners, layout.attributes))
+    is_used = np.isin(owners[states], nodes) & rows.rates.any(axis=1)
     if not is_used.any():
         return Misfit(0.0, "")
-    states, counts = states[is_used], observed.rates[is_used]
+    states, counts = states[is_used], rows.rates[is_used]
+
+    # The total variation between the stated P(class | state) and the rows' own, weighted by rows
     totals, starts = counts.sum(axis=1), run_starts(owners[states])
     stated = joint[states] / np.maximum(joint[states].sum(axis=1, keepdims=True), 1e-300)
     rates = counts / totals[:, None]
     errors = np.abs(stated - rates) * totals[:, None]
     by_column = np.add.reduceat(errors.sum(axis=1), starts) / np.add.reduceat(totals, starts) / 2
-    if (points := 100 * float(by_column.mean())) <= MOST_POINTS_UNWARNED:
+    points = 100 * float(by_column.mean())
+    if points <= MOST_POINTS_UNWARNED:
         return Misfit(points, "")
 
-    row = int((errors * np.abs(stated - rates)).sum(axis=1).argmax())
-    label = int((errors[row] * (1 - 1e-6 * counts.sum(axis=0) / totals.sum())).argmax())
-    node, target = owners[states[row]], layout.variables[layout.target]
-    state = layout.variables[node].states[states[row] - layout.state_starts[node]]
+    # The example is the state with the largest squared error and, on a tie, the rarer class.
+    worst = int((errors * np.abs(stated - rates)).sum(axis=1).argmax())
+    label = int((errors[worst] * (1 - 1e-6 * counts.sum(axis=0) / totals.sum())).argmax())
+    node, target = owners[states[worst]], layout.variables[layout.target]
+    state = layout.variables[node].states[states[worst] - layout.state_starts[node]]
+    proviso = ", without class weights" if rows.has_class_weights else ""
     return Misfit(
         points,
         f"This network misstates P({target.name} | one column) by {points:.1f} points on average: "
         f"where {layout.variables[node].name!r} is {state!r}, it gives {target.states[label]!r} "
-        f"{stated[row, label]:.0%}, and the training rows have {rates[row, label]:.0%}. For "
+        f"{stated[worst, label]:.0%}, and the training rows have {rates[worst, label]:.0%}. For "
         'answers from a few columns, the closest fits are subgroups="auto" and parameters="bayes"'
-        + ", without class weights" * observed.has_class_weights
-        + ".",
+        f"{proviso}.",
     )

@@ -16,11 +16,11 @@ from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.errors import SettingError, StructureError
 from pymoo_bn.network.counting import count_cells
 from pymoo_bn.network.decomposable import is_decomposable
-from pymoo_bn.network.effects.frequencies import count_families
-from pymoo_bn.network.hidden.forest import checked_subgroups, require_forest, with_hidden
 from pymoo_bn.network.layout import Layout
 from pymoo_bn.network.model import BayesianNetwork
-from pymoo_bn.network.observed import observe
+from pymoo_bn.network.tables.dense import Dense
+from pymoo_bn.network.tables.hidden_nodes import checked_subgroups, require_forest, with_hidden
+from pymoo_bn.network.training_rows import TrainingRows
 from pymoo_bn.problems.cll.batches import BatchScorer, batch_scorer
 from pymoo_bn.problems.cll.encodings import ENCODINGS
 from pymoo_bn.problems.cll.kernel import population_loss
@@ -35,13 +35,14 @@ from pymoo_bn.support.checks import one_of, real_number
 from pymoo_bn.support.lanes import LANES
 from pymoo_bn.support.lbfgs import UnboundedForm
 from pymoo_bn.support.memory import require_memory
+from pymoo_bn.support.migrations import Versioned
 from pymoo_bn.support.threads import checked_threads
 
 EVALUATIONS_PER_COLUMN = 2_000
 """The paper's budget: 200 individuals for 10 generations per column."""
 
 
-class BNCLLProblem(Problem):
+class BNCLLProblem(Versioned, Problem):
     """The problem of choosing a network's tables to maximise the conditional log-likelihood.
 
     Every cell of every probability table is a gene. ``F`` is the negative conditional
@@ -116,8 +117,6 @@ class BNCLLProblem(Problem):
     True
     """
 
-    _from_rows: tuple[Any, ...] = ()  # Older pickles lack it.
-
     def __init__(
         self,
         data: pd.DataFrame | EncodedTable,
@@ -138,15 +137,13 @@ class BNCLLProblem(Problem):
         table, self.layout = bind(table, structure)
         if not isinstance(data, EncodedTable):  # Whoever encoded it has warned.
             warn_of_no_attributes(table)
+        self.suggested_budget = EVALUATIONS_PER_COLUMN * table.n_columns
         if subgroups is not None:
             table, self.layout = _with_subgroups(table, self.layout, subgroups)
         self.structure = self.layout.structure
         self.left_out = table.left_out
-        self._from_rows = (
-            count_families(self.layout, table),
-            table.decision,
-            observe(self.layout, table),
-        )
+        self._training_rows = TrainingRows.of(self.layout, table)
+        self._decision = table.decision
         self.size_note = self.layout.describe_largest()
         n_bytes = 8 * LANES * self.threads * self.layout.n_cells
         require_memory(n_bytes, "Evaluating the network", self.size_note)
@@ -157,7 +154,6 @@ class BNCLLProblem(Problem):
         self._ridge = ContrastPenalty(self.layout, self.penalty) if self.penalty else None
         self.suggested_repair = CPTRepair()
         self.suggested_sampling = CPTSampling()
-        self.suggested_budget = EVALUATIONS_PER_COLUMN * (table.n_columns - len(self.layout.hidden))
         low, high = self._coding.bounds
         super().__init__(n_var=self.layout.n_cells, n_obj=1, xl=low, xu=high, vtype=float)
 
@@ -195,13 +191,8 @@ class BNCLLProblem(Problem):
                 f"network() takes one vector, not {len(X):,}. Pick one, such as "
                 "result.X[result.F.argmin()]."
             )
-        return BayesianNetwork(
-            self.layout,
-            self._coding.cells(self.repaired(X))[0],
-            self.left_out,
-            None,
-            *self._from_rows,
-        )
+        tables = Dense(self.layout, self._coding.cells(self.repaired(X))[0])
+        return BayesianNetwork(tables, self.left_out, None, self._training_rows, self._decision)
 
     def vector(self, network: BayesianNetwork) -> Floats:
         """Encode a network as genes, for example to start a search from it.
@@ -356,7 +347,7 @@ class BNCLLProblem(Problem):
             cost_and_gradient=surface,
             enter=lambda x: surface.enter(self._coding.cells(x[None])[0]),
             leave=lambda point: self._coding.genes(surface.leave(point)),
-            has_one_optimum=is_decomposable(self.layout) and not self.layout.hidden,
+            has_one_optimum=is_decomposable(self.layout) and self._rows.n_subgroups == 1,
         )
 
     def _cost(self, X: Floats) -> Floats:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.errors import SettingError
-from pymoo_bn.network.cells import NO_NODE, cells_of, locate_row
+from pymoo_bn.network.cells import cells_of
 from pymoo_bn.network.layout import Layout
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import inlined, jit
@@ -71,29 +71,28 @@ def index_rows(layout: Layout, table: EncodedTable, by_name: bool = False) -> Ro
     kept, weights = table.distinct_rows(blanket)
     order = np.lexsort((weights, table.codes[target, kept]))
     kept, weights = kept[order], weights[order]
-    hidden = next(iter(layout.hidden), NO_NODE)
-    n_subgroups = layout.variables[hidden].size if layout.hidden else 1
-    labels, subgroups = np.divmod(
-        np.arange(layout.variables[target].size * n_subgroups), n_subgroups
-    )
+
+    # A label gives a state to the class and to each hidden node: shape (n_label_nodes, n_labels).
+    label_nodes = (target, *layout.hidden)
+    label_states = np.indices(layout.shape_of(label_nodes)).reshape(len(label_nodes), -1)
+    n_labels = label_states.shape[1]
+    codes = table.codes.take(kept, axis=1)
+    codes[layout.hidden] = 0
 
     slots = np.empty((len(kept), len(nodes)), dtype=np.int32)
-    codes, cells, n_slots = table.codes.take(kept, axis=1), [], 0
-    codes[layout.hidden] = 0
+    cells, n_slots = [], 0
     for column, node in enumerate(nodes):
-        first_cells, class_stride = cells_of(layout.families, node, target, codes)
+        # Each configuration of the attributes that some row has gets a slot for each label.
+        first_cells, _ = cells_of(layout.families, node, target, codes)
         context, touched = pd.factorize(first_cells, sort=True)
-        slots[:, column] = n_slots + context * len(labels)
-        subgroup_stride = (
-            locate_row(layout.families, node, hidden, codes, 0)[1] if layout.hidden else 0
-        )
-        cells.append(
-            np.add.outer(touched, labels * class_stride + subgroups * subgroup_stride).ravel()
-        )
+        slots[:, column] = n_slots + context * n_labels
+        strides = [layout.stride(node, member) for member in label_nodes]
+        cells.append(np.add.outer(touched, strides @ label_states).ravel())
         n_slots += len(cells[-1])
 
+    n_subgroups = n_labels // layout.variables[target].size
     classes = table.codes[target, kept]
-    return RowIndex(np.concatenate(cells), slots, classes, weights, len(labels), n_subgroups)
+    return RowIndex(np.concatenate(cells), slots, classes, weights, n_labels, n_subgroups)
 
 
 def _depth_first(layout: Layout) -> list[int]:

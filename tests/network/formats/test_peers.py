@@ -73,7 +73,7 @@ def test_peers_give_our_posteriors(tmp_path, peer, extension, table, subgroups):
     layout = network.layout
     codes = encode_evidence(layout, data.head(6))[0]
     codes[layout.target] = codes[0, ::2] = codes[2, ::3] = -1
-    ours = np.exp(log_posterior(network._joint_of(codes)))
+    ours = np.exp(log_posterior(network.tables.log_joint(codes)))
     order = list(range(len(codes)))
     if extension == "bifxml":
         order.append(order.pop(layout.target))

@@ -1,0 +1,88 @@
+"""Choosing the penalty's strength by cross-validated log-loss."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pymoo_bn.data.table import EncodedTable
+from pymoo_bn.learning.folds import separate_cases, split_weights
+from pymoo_bn.learning.parameters.discriminative.additive.objective import FreeEffects
+from pymoo_bn.problems.cll.rows import RowIndex
+from pymoo_bn.support.arrays import Floats
+
+_FIRST_DEVIATION, _STEP, MOST_STEPS = 0.3, 1.8, 9
+_COST_OF_A_STEP = 0.25
+"""The cost in nats of a squared step from the first deviation.
+
+On few rows, held-out loss alone is mostly noise.
+"""
+_FOLDS = 5
+_ROWS_WORTH_ALL_FOLDS = 3_000
+
+Folds = list[tuple[RowIndex, RowIndex]]
+"""The training rows and the held-out rows of each fold."""
+
+
+def inner_folds(rows: RowIndex, table: EncodedTable, seed: int) -> Folds:
+    """Split the distinct rows, so that a weight of 2 and a repeated row give the same folds.
+
+    A large table uses only some of the folds, down to one.
+    """
+    copies = np.maximum(np.round(rows.weights / table.class_factors[rows.classes]), 1)
+    n_possible = math.prod(np.delete(table.sizes, table.target_index).tolist())
+    cases, folds = separate_cases(rows.slots.T, copies, n_possible), []
+    for fold in range(_FOLDS)[::-1][: max(_FOLDS * _ROWS_WORTH_ALL_FOLDS // len(copies), 1)]:
+        training, held_out = split_weights(rows.classes, rows.weights, cases, _FOLDS, fold, seed)
+        folds.append((rows.reweighted(training), rows.reweighted(held_out)))
+    return folds
+
+
+def tuned_deviation(
+    model: FreeEffects, folds: Folds, tolerance: float, bar: Any
+) -> tuple[float, Floats]:
+    """Find the prior standard deviation of a coefficient that predicts held-out rows best.
+
+    Step k tries the deviation 0.3 · 1.8ᵏ, and has::
+
+        loss(k) = 0.25 k² + Σ over the folds of the held-out −CLL
+
+    From k = 0, the search steps up or down for as long as the loss falls, to at most ``MOST_STEPS``
+    steps, and each fit starts from the one before. A parabola then refines the best k.
+
+    ``folds`` holds each fold's training and held-out rows, ``tolerance`` is each fit's in nats, and
+    ``bar`` advances once a step. The result is the deviation, and a start for the final fit: the
+    folds' mean coefficients at the best step, of shape ``model.shape``.
+    """
+    fits: dict[int, list[Floats]] = {}
+    losses = {}
+
+    def loss_at(step: int, starts: list[Floats]) -> float:
+        deviation = _FIRST_DEVIATION * _STEP**step
+        fits[step], losses[step] = [], _COST_OF_A_STEP * step**2
+        for (training, held_out), start in zip(folds, starts, strict=True):
+            fits[step].append(model.fit(training, deviation, start, tolerance))
+            losses[step] += model.loss(fits[step][-1], held_out)[0]
+        bar.update()
+        return losses[step]
+
+    best = 0
+    loss_at(best, [np.zeros(model.shape)] * len(folds))
+    for direction in (1, -1):
+        while abs(best) < MOST_STEPS and loss_at(best + direction, fits[best]) < losses[best]:
+            del fits[best]
+            best += direction
+        if best:
+            break
+    return _FIRST_DEVIATION * _STEP ** (best + _vertex(losses, best)), np.mean(fits[best], axis=0)
+
+
+def _vertex(losses: dict[int, float], best: int) -> float:
+    """Return the offset from ``best`` to the lowest point of the parabola through its neighbours.
+
+    For the losses L of three steps, it is (L₋ − L₊) / (2 (L₋ − 2 L₀ + L₊)). It is 0 where a
+    neighbour was not tried, or the parabola has no minimum.
+    """
+    below, here, above = (losses.get(best + offset, math.nan) for offset in (-1, 0, 1))
+    curvature = below - 2 * here + above
+    return (below - above) / (2 * curvature) if curvature > 0 else 0.0

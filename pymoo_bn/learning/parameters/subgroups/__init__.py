@@ -1,1 +1,0 @@
-"""The default learner's subgroups: their log-weights, their choice, and the joint model."""

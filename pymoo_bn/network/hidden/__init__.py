@@ -1,1 +1,0 @@
-"""Networks in which each class is a mixture of trees, through hidden nodes."""

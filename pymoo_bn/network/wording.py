@@ -1,0 +1,35 @@
+"""A variable's states and runs of bins in words, with round numbers."""
+
+import numpy as np
+
+from pymoo_bn.data.intervals import bin_names
+from pymoo_bn.data.variable import Variable
+
+
+def state_in_words(variable: Variable, state: int) -> str:
+    """Name one category, or one bin in round numbers."""
+    if variable.cuts and state <= len(variable.cuts):
+        return bins_in_words(variable, state, state + 1)
+    return str(variable.states[state])
+
+
+def bins_in_words(variable: Variable, low: int, high: int) -> str:
+    """Name the bins from ``low`` up to ``high``, which is not included, in round numbers."""
+    cuts = variable.cuts or ()
+    edges = tuple(cuts[at - 1] for at in (low, high) if 0 < at <= len(cuts))
+    if not variable.dates:
+        edges = _rounded(edges, cuts)
+    # Those edges alone make up to three bins. The run is the first, unless it has a lower edge.
+    names = bin_names(edges, bool(variable.dates))
+    name = names[0] if low == 0 else names[1]
+    return name.strip("(]").replace(", ", " to ").replace("<=", "<= ").replace(">", "> ")
+
+
+def _rounded(edges: tuple[float, ...], cuts: tuple[float, ...]) -> tuple[float, ...]:
+    """Round edges to the fewest digits that keep them within a fiftieth of a typical bin."""
+    slack = np.median(np.diff(cuts)) / 50 if len(cuts) > 1 else 0
+    for digits in range(2, 17):
+        rounded = tuple(float(f"{edge:.{digits}g}") for edge in edges)
+        if np.abs(np.subtract(rounded, edges)).max() <= slack:
+            return rounded
+    return edges
