@@ -316,14 +316,6 @@ class BNClassifier(Versioned, ClassifierMixin, BaseEstimator):
         -------
         ndarray of shape (n_samples, n_classes)
             The logarithm of P(class | row), with the columns in the order of ``classes_``.
-
-        Examples
-        --------
-        >>> from pymoo_bn import BNClassifier
-        >>> X, y = [["red"], ["red"], ["green"], ["green"]], ["stop", "stop", "go", "go"]
-        >>> classifier = BNClassifier(parameters="bayes").fit(X, y)
-        >>> classifier.predict_log_proba([["red"]]).round(2).tolist()
-        [[-1.39, -0.29]]
         """
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))

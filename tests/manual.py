@@ -10,7 +10,7 @@ _FILE = re.compile(r"Save it as `(\w+\.py)`:\s*\Z")
 
 
 def pages(root):
-    return [root / "README.md", root / "CONTRIBUTING.md", *sorted(root.glob("docs/*.md"))]
+    return [*sorted(root.glob("*.md")), *sorted(root.glob("docs/*.md"))]
 
 
 def examples(page):

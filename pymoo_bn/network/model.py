@@ -215,9 +215,9 @@ class BayesianNetwork(Versioned):
         Examples
         --------
         >>> from pymoo_bn import fit_network, load_dataset
-        >>> network = fit_network(load_dataset("corral"), parameters="bayes")
-        >>> network.variable("A0").states
-        (0, 1)
+        >>> network = fit_network(load_dataset("diabetes"), parameters="bayes")
+        >>> network.variable("age").states
+        ('<=28.5', '>28.5')
         """
         return self.layout.variables[self._node(name)]
 
@@ -323,14 +323,6 @@ class BayesianNetwork(Versioned):
         -----
         DataWarning
             If an unseen value, an absent column or a gap without a state is summed out.
-
-        Examples
-        --------
-        >>> from pymoo_bn import fit_network, load_dataset
-        >>> data = load_dataset("corral")
-        >>> network = fit_network(data, structure="nb", parameters="bayes")
-        >>> network.predict_log_proba(data.head(1)).round(2).to_numpy().tolist()
-        [[-0.01, -4.57]]
         """
         data = _as_rows(data)
         logs = log_posterior(self._joint(data, strict))
@@ -616,10 +608,10 @@ class BayesianNetwork(Versioned):
         Examples
         --------
         >>> from pymoo_bn import fit_network, load_dataset
-        >>> data = load_dataset("corral")
-        >>> network = fit_network(data, structure="nb", parameters="bayes")
-        >>> network.explain(data.head(1)).contributions.iloc[0].idxmax()
-        'Correlated'
+        >>> data = load_dataset("vehicle")
+        >>> why = fit_network(data, parameters="bayes").explain(data.head(1), against="bus")
+        >>> why.prediction[0], why.against[0], why.contributions.loc[0].idxmax()
+        ('van', 'bus', 'max.length aspect ratio')
         """
         data = _as_rows(data)
         codes = self._evidence(data, strict)
@@ -646,10 +638,11 @@ class BayesianNetwork(Versioned):
         Examples
         --------
         >>> from pymoo_bn import fit_network, load_dataset
-        >>> network = fit_network(load_dataset("tic-tac-toe"), subgroups=8, seed=1)
-        >>> found = network.subgroups()
-        >>> list(found), len(found)
-        (['class', 'share', 'values'], 16)
+        >>> network = fit_network(load_dataset("corral"), subgroups=2, seed=1)
+        >>> for values in network.subgroups().loc[["1 #1", "1 #2"], "values"].sort_values():
+        ...     print(sorted(values.split("; ")))
+        ['A0 = 1', 'A1 = 1', 'Correlated = 1']
+        ['B0 = 1', 'B1 = 1', 'Correlated = 1']
         """
         return describe_subgroups(self.tables)
 
@@ -683,8 +676,10 @@ class BayesianNetwork(Versioned):
         --------
         >>> from pymoo_bn import fit_network, load_dataset
         >>> data = load_dataset("corral")
-        >>> list(fit_network(data, subgroups=2, seed=1).subgroup_proba(data))
-        ['0 #1', '0 #2', '1 #1', '1 #2']
+        >>> network = fit_network(data, subgroups=2, seed=1)
+        >>> data["subgroup"] = network.subgroup_proba(data).idxmax(axis=1)
+        >>> sorted(set(data["subgroup"][data["class"] == 1]))
+        ['1 #1', '1 #2']
         """
         data = _as_rows(data)
         codes = self._evidence(data, strict)
@@ -752,14 +747,6 @@ class BayesianNetwork(Versioned):
         -----
         DataWarning
             If rows without a class are dropped, or if unknown cells are summed out.
-
-        Examples
-        --------
-        >>> from pymoo_bn import fit_network, load_dataset
-        >>> data = load_dataset("corral")
-        >>> network = fit_network(data, structure="nb", parameters="bayes")
-        >>> round(network.log_likelihood(data), 1)
-        -565.8
         """
         return _sum_at(*self._labelled_joint(data, strict))
 
@@ -787,14 +774,6 @@ class BayesianNetwork(Versioned):
         -----
         DataWarning
             If rows without a class are dropped, or if unknown cells are summed out.
-
-        Examples
-        --------
-        >>> from pymoo_bn import fit_network, load_dataset
-        >>> data = load_dataset("corral")
-        >>> network = fit_network(data, structure="nb", parameters="bayes")
-        >>> round(network.aic(data), 1)
-        -578.8
         """
         return self.log_likelihood(data) - self.n_free_parameters
 
@@ -828,9 +807,11 @@ class BayesianNetwork(Versioned):
         --------
         >>> from pymoo_bn import fit_network, load_dataset
         >>> data = load_dataset("corral")
-        >>> network = fit_network(data, structure="nb", parameters="bayes")
-        >>> round(network.bic(data), 1)
-        -597.4
+        >>> for structure in ("nb", "tan"):
+        ...     network = fit_network(data, structure=structure, parameters="bayes")
+        ...     print(structure, round(network.bic(data)))
+        nb -597
+        tan -588
         """
         joint, classes = self._labelled_joint(data, strict=False)
         return _sum_at(joint, classes) - self.n_free_parameters / 2 * math.log(max(len(joint), 1))
@@ -857,14 +838,6 @@ class BayesianNetwork(Versioned):
         -----
         DataWarning
             If rows without a class are dropped, or if unknown cells are summed out.
-
-        Examples
-        --------
-        >>> from pymoo_bn import fit_network, load_dataset
-        >>> data = load_dataset("corral")
-        >>> network = fit_network(data, structure="nb", parameters="bayes")
-        >>> round(network.mdl(data), 1)
-        597.4
         """
         return -self.bic(data)
 
@@ -903,14 +876,10 @@ class BayesianNetwork(Versioned):
 
         Examples
         --------
-        >>> import tempfile
-        >>> from pathlib import Path
         >>> from pymoo_bn import fit_network, load_dataset
         >>> network = fit_network(load_dataset("corral"), parameters="bayes")
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     network.save(Path(folder, "model.bif"))
-        ...     print(Path(folder, "model.bif").read_text().splitlines()[2])
-        variable A0 {
+        >>> network.save("model.json")
+        >>> network.save("model.sql", table="customers", keep=["id"])
         """
         write_network(self._parts(), path, format, table=table, keep=keep)
 
@@ -948,15 +917,10 @@ class BayesianNetwork(Versioned):
 
         Examples
         --------
-        >>> import tempfile
-        >>> from pathlib import Path
         >>> from pymoo_bn import BayesianNetwork, fit_network, load_dataset
-        >>> network = fit_network(load_dataset("corral"), parameters="bayes")
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     network.save(Path(folder, "model.json"))
-        ...     loaded = BayesianNetwork.load(Path(folder, "model.json"))
-        >>> loaded.cpt("A0").equals(network.cpt("A0"))
-        True
+        >>> fit_network(load_dataset("corral"), parameters="bayes").save("model.bif")
+        >>> BayesianNetwork.load("model.bif", target="A0")
+        <BayesianNetwork for 'A0': 7 nodes, 11 arcs, 46 cells>
         """
         return cls(*read_network(path, target, encoding))
 

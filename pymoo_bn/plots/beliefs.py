@@ -81,9 +81,7 @@ def plot_query(
     --------
     >>> from pymoo_bn import fit_network, load_dataset, plot_query
     >>> network = fit_network(load_dataset("corral"), parameters="bayes")
-    >>> figure = plot_query(network, {"A0": 1})
-    >>> "100%" in [text.get_text() for text in figure.axes[0].texts]
-    True
+    >>> figure = plot_query(network, {"A0": 1}, "given_a0.svg")
     """
     queries, structure = network._queries, network.structure
     findings, names = queries.findings(given), network.nodes

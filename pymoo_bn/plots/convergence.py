@@ -44,8 +44,7 @@ def plot_convergence(runs: Any, path: FilePath | None = None) -> Figure:
     >>> from pymoo_bn import fit_network, load_dataset, plot_convergence
     >>> data = load_dataset("corral")
     >>> runs = [fit_network(data, parameters=name, budget=1000, seed=1) for name in ("de", "jade")]
-    >>> plot_convergence(runs).axes[0].get_xlabel()
-    'Evaluations'
+    >>> figure = plot_convergence(runs, "de_and_jade.svg")
     """
     if isinstance(runs, Mapping):
         named = list(runs.items())

@@ -54,8 +54,8 @@ def plot_effects(
     Examples
     --------
     >>> from pymoo_bn import fit_network, load_dataset, plot_effects
-    >>> len(plot_effects(fit_network(load_dataset("heart"), seed=1), columns=["age"]).axes)
-    2
+    >>> network = fit_network(load_dataset("heart"), seed=1)
+    >>> figure = plot_effects(network, "age.svg", columns=["age"])
     """
     effects = effects.effects() if isinstance(effects, BayesianNetwork) else effects
     wanted = [columns] if isinstance(columns, str) else columns

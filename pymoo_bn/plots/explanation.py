@@ -46,9 +46,8 @@ def plot_explanation(
     --------
     >>> from pymoo_bn import fit_network, load_dataset, plot_explanation
     >>> data = load_dataset("vote")
-    >>> explanation = fit_network(data, parameters="bayes").explain(data.head(3))
-    >>> plot_explanation(explanation, row=1).axes[0].get_xlabel()
-    'Log-odds (nats): left for democrat, right for republican'
+    >>> why = fit_network(data, parameters="bayes").explain(data.head(3))
+    >>> figure = plot_explanation(why, "second_row.svg", row=1)
     """
     if whole_number("row", row, 0) >= len(explanation.prediction):
         raise SettingError(

@@ -37,8 +37,7 @@ def plot_front(front: StructureFront, path: FilePath | None = None) -> Figure:
     --------
     >>> from pymoo_bn import load_dataset, plot_front, structure_front
     >>> front = structure_front(load_dataset("corral"), seed=1, search_budget=100)
-    >>> plot_front(front).axes[0].get_ylabel()
-    'Leave-one-out error'
+    >>> figure = plot_front(front, "front.svg")
     """
     figure, axes = new_axes()
     mdl, error = ([getattr(point, key) for point in front.points] for key in ("mdl", "error"))

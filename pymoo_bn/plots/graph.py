@@ -40,14 +40,9 @@ def plot_network(network: BayesianNetwork, path: FilePath | None = None) -> Figu
 
     Examples
     --------
-    >>> import tempfile
-    >>> from pathlib import Path
     >>> from pymoo_bn import fit_network, load_dataset, plot_network
     >>> network = fit_network(load_dataset("corral"), parameters="bayes")
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     figure = plot_network(network, Path(folder, "graph.svg"))
-    ...     print([file.name for file in Path(folder).iterdir()])
-    ['graph.svg']
+    >>> figure = plot_network(network, "graph.svg")
     """
     return finish(graph_figure(network, network.structure), path)
 

@@ -58,14 +58,9 @@ def write_model_report(
 
     Examples
     --------
-    >>> import tempfile
-    >>> from pathlib import Path
     >>> from pymoo_bn import fit_network, load_dataset, write_model_report
-    >>> network = fit_network(load_dataset("corral"), seed=1)
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     write_model_report(network, Path(folder, "model.html"))
-    ...     print("What drives the prediction" in Path(folder, "model.html").read_text("utf-8"))
-    True
+    >>> data = load_dataset("corral").sample(frac=1, random_state=1)
+    >>> write_model_report(fit_network(data[:100], seed=1), "model.html", data[100:])
     """
     warn_of_extension(path, "HTML", (".html", ".htm"))
     effects, rates = network.effects(), pd.Series(network._explainer.base_rates, network.classes)

@@ -95,12 +95,9 @@ class Scores(Versioned):
     Examples
     --------
     >>> from pymoo_bn import compare_learners, load_dataset
-    >>> data = load_dataset("corral")
-    >>> scores = compare_learners(data, parameters=["bayes"], folds=2, seed=1)["tan + bayes"]
-    >>> len(scores.accuracies)  # There are two rounds of two folds.
-    4
-    >>> int(scores.confusion.to_numpy().sum()) == 2 * len(data)
-    True
+    >>> scores = compare_learners(load_dataset("vote"), parameters="bayes", seed=1)["tan + bayes"]
+    >>> round(scores.accuracy, 2), round(scores.baseline, 2), round(scores.auc, 2)
+    (0.94, 0.61, 0.98)
     """
 
     classes: list[Label]
@@ -220,15 +217,6 @@ class Scores(Versioned):
             The predictions, as indices into ``classes``, if they are not the most probable ones.
         index : pandas.Index, default=None
             The rows' index, for ``predictions``.
-
-        Examples
-        --------
-        >>> import numpy as np
-        >>> from pymoo_bn.learning.evaluation.scores import Scores, Truth
-        >>> scores = Scores(["no", "yes"])
-        >>> scores.add(np.array([[0.9, 0.1], [0.6, 0.4]]), Truth(np.array([0, 1])), seconds=0.0)
-        >>> scores.accuracy
-        0.5
         """
         predicted = probabilities.argmax(axis=1) if predicted is None else predicted
         accuracy, log_loss = accuracy_and_log_loss(probabilities, truth, predicted)

@@ -126,9 +126,9 @@ class Effects(Versioned):
         Examples
         --------
         >>> from pymoo_bn import fit_network, load_dataset
-        >>> effects = fit_network(load_dataset("corral"), seed=1).effects()
-        >>> effects.main("A0")["rows"].tolist()
-        [64.0, 64.0]
+        >>> effects = fit_network(load_dataset("vote"), parameters="bayes").effects()
+        >>> effects.main("physician-fee-freeze", toward="republican")["effect"].round().to_dict()
+        {'n': -2.0, 'y': 3.0, '(missing)': 1.0}
         """
         node, side = self._node(column), self._side(toward)
         if side is None:
@@ -162,9 +162,9 @@ class Effects(Versioned):
         Examples
         --------
         >>> from pymoo_bn import fit_network, load_dataset
-        >>> effects = fit_network(load_dataset("corral"), seed=1).effects()
-        >>> effects.interaction("A0", "A1").shape
-        (2, 2)
+        >>> effects = fit_network(load_dataset("corral"), parameters="bayes").effects()
+        >>> effects.interaction("A0", "A1", toward=1).round(1).to_numpy().tolist()
+        [[1.1, -1.1], [-1.1, 1.1]]
         """
         pair, side = (self._node(a), self._node(b)), self._side(toward)
         if pair[0] == pair[1]:

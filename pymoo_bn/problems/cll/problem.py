@@ -177,11 +177,13 @@ class BNCLLProblem(Versioned, Problem):
 
         Examples
         --------
-        >>> from pymoo_bn import BNCLLProblem, load_dataset
-        >>> problem = BNCLLProblem(load_dataset("corral"), structure="nb")
-        >>> network = problem.network([0.2] * problem.n_var)
-        >>> network.cpt("class").to_numpy().ravel()
-        array([0.5, 0.5])
+        >>> from pymoo.optimize import minimize
+        >>> from pymoo_bn import JADE, BNCLLProblem, load_dataset
+        >>> data = load_dataset("corral")
+        >>> problem = BNCLLProblem(data)
+        >>> network = problem.network(minimize(problem, JADE(), seed=1).X)
+        >>> network.predict(data.iloc[[0, -1]]).tolist()
+        [0, 1]
         """
         if x is None:
             raise SettingError("network() needs a vector, not None: the run has no solution.")
@@ -247,14 +249,6 @@ class BNCLLProblem(Versioned, Problem):
         -------
         ndarray of shape (n, n_var)
             The genes, which need no repair.
-
-        Examples
-        --------
-        >>> import numpy as np
-        >>> from pymoo_bn import BNCLLProblem, load_dataset
-        >>> problem = BNCLLProblem(load_dataset("corral"), structure="nb")
-        >>> problem.sample(5, np.random.default_rng(1)).shape
-        (5, 26)
         """
         return self._coding.genes(STARTS[self.init](self.layout, self._counts, n, rng))
 
@@ -275,13 +269,6 @@ class BNCLLProblem(Versioned, Problem):
         ------
         BNError
             If ``X`` has another shape.
-
-        Examples
-        --------
-        >>> from pymoo_bn import BNCLLProblem, load_dataset
-        >>> problem = BNCLLProblem(load_dataset("corral"), structure="nb")
-        >>> problem.repaired([[0.1, 0.3] * 13])[0, :2]
-        array([0.25, 0.75])
         """
         genes = np.array(X, dtype=float, order="C")
         if genes.ndim != 2 or genes.shape[1] != self.n_var:
@@ -331,16 +318,6 @@ class BNCLLProblem(Versioned, Problem):
             them back. ``cost_and_gradient(point)`` returns ``F`` and its gradient. All these
             vectors have shape (n_var,). ``has_one_optimum`` says whether the structure is
             decomposable and has no hidden node.
-
-        Examples
-        --------
-        >>> from pymoo_bn import BNCLLProblem, load_dataset
-        >>> problem = BNCLLProblem(load_dataset("corral"), structure="nb")
-        >>> form = problem.unbounded_form()
-        >>> x = problem.repaired([[0.5] * problem.n_var])[0]
-        >>> cost, gradient = form.cost_and_gradient(form.enter(x))
-        >>> round(float(cost), 2), gradient.shape  # Each of the 128 rows costs ln 2.
-        (88.72, (26,))
         """
         surface = SoftmaxRows(self.layout, self._rows, self._ridge)
         return UnboundedForm(
