@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from pymoo_bn.algorithms.core.compiled.rule import FIXED, Rule
 from pymoo_bn.algorithms.core.de import DifferentialEvolution
-from pymoo_bn.algorithms.core.generations import FIXED, Rule
 from pymoo_bn.algorithms.core.tunable import Tunable, real
 from pymoo_bn.support.arrays import Ints
 from pymoo_bn.support.checks import one_of

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pymoo_bn.algorithms.core.adaptive import AdaptiveDE, share_of_best
-from pymoo_bn.algorithms.core.generations import MEANS, Rule
+from pymoo_bn.algorithms.core.compiled.rule import MEANS, Rule
 from pymoo_bn.algorithms.core.operators import draw_controls, lehmer_mean
 from pymoo_bn.algorithms.core.tunable import real
 from pymoo_bn.errors import SettingError

@@ -6,7 +6,7 @@ Equation numbers are those of Tanabe and Fukunaga (2014).
 from typing import Any
 
 from pymoo_bn.algorithms.core.adaptive import RememberingDE, share_of_best
-from pymoo_bn.algorithms.core.generations import HISTORY, Rule
+from pymoo_bn.algorithms.core.compiled.rule import HISTORY, Rule
 from pymoo_bn.algorithms.core.history import REVIVABLE, TERMINAL, SuccessHistory
 from pymoo_bn.algorithms.core.operators import lehmer_mean, round_half_up
 from pymoo_bn.support.arrays import Floats

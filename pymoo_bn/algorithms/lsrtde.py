@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from pymoo_bn.algorithms.core.bounds import redrawn_inside
 from pymoo_bn.algorithms.core.de import DifferentialEvolution
+from pymoo_bn.algorithms.core.donors import draw_unlike
 from pymoo_bn.algorithms.core.history import SuccessHistory
 from pymoo_bn.algorithms.core.operators import lehmer_mean
 from pymoo_bn.algorithms.core.population import ArrayPopulation
-from pymoo_bn.algorithms.core.ranks import draw_unlike, redrawn_inside
 from pymoo_bn.algorithms.core.tunable import whole
 from pymoo_bn.support.arrays import Floats
 

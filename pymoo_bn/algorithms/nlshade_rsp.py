@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from pymoo_bn.algorithms.core.adaptive import AdaptiveDE
+from pymoo_bn.algorithms.core.bounds import redrawn_inside
+from pymoo_bn.algorithms.core.donors import draw_unlike
 from pymoo_bn.algorithms.core.history import SuccessHistory
 from pymoo_bn.algorithms.core.operators import lehmer_mean, round_half_up
 from pymoo_bn.algorithms.core.population import ArrayPopulation
-from pymoo_bn.algorithms.core.ranks import draw_unlike, redrawn_inside
 from pymoo_bn.algorithms.core.tunable import Tunable, real
 from pymoo_bn.support.arrays import Bools, Floats, Ints
 from pymoo_bn.support.checks import whole_number

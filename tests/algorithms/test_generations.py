@@ -12,7 +12,8 @@ from pymoo.optimize import minimize
 from pymoo.termination import get_termination
 
 from pymoo_bn import JADE, LSHADE, BNCLLProblem, BNError, ClassicDE, fit_network, load_dataset
-from pymoo_bn.algorithms.core import unwatched
+from pymoo_bn.algorithms.core.compiled import stretches
+from pymoo_bn.algorithms.core.compiled.pool import SPENT
 from pymoo_bn.algorithms.core.tracing import RECORDS, Recorder, run_traced
 
 ALGORITHMS = {
@@ -38,15 +39,15 @@ def problems():
 @pytest.fixture
 def compiled(monkeypatch):
     """The costs that compiled generations logged, in one array for each call that ran any."""
-    found, original = [], unwatched.run_generations
+    found, original = [], stretches.run_generations
 
     def spy(pool, *arguments):
-        log, spent = arguments[-1], pool.counts[2]
+        log, spent = arguments[-1], pool.counts[SPENT]
         if n := original(pool, *arguments):
             found.append(log.costs[: log.spent[n - 1] - spent])
         return n
 
-    monkeypatch.setattr(unwatched, "run_generations", spy)
+    monkeypatch.setattr(stretches, "run_generations", spy)
     return found
 
 
@@ -169,7 +170,7 @@ def test_a_subclass_of_the_problem_keeps_its_own_cost():
 
 
 def test_an_interrupted_run_goes_on_to_the_same_end(problems, monkeypatch):
-    problem, original, calls = problems["four classes"], unwatched.run_generations, []
+    problem, original, calls = problems["four classes"], stretches.run_generations, []
 
     def interrupted(*arguments):
         calls.append(original(*arguments))
@@ -177,7 +178,7 @@ def test_an_interrupted_run_goes_on_to_the_same_end(problems, monkeypatch):
             raise KeyboardInterrupt
         return calls[-1]
 
-    monkeypatch.setattr(unwatched, "run_generations", interrupted)
+    monkeypatch.setattr(stretches, "run_generations", interrupted)
     algorithm = LSHADE(40).setup(problem, termination=("n_eval", 5000), seed=1)
     with pytest.raises(KeyboardInterrupt):
         algorithm.run()

@@ -7,8 +7,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pymoo_bn.algorithms.core import operators
 from pymoo_bn.algorithms.core.archive import ParentArchive
+from pymoo_bn.algorithms.core.bounds import pull_inside
+from pymoo_bn.algorithms.core.crossovers import exponential_mask
+from pymoo_bn.algorithms.core.donors import pbest_donors
+from pymoo_bn.algorithms.core.hashing import draw_keys
+from pymoo_bn.algorithms.core.operators import draw_controls
 from pymoo_bn.algorithms.core.trials import Recipe, build_trials
 
 
@@ -20,9 +24,7 @@ def rng():
 def taken_from_mutant(rng, CR, n=4000, n_var=50):
     X = np.zeros((n + 1, n_var))
     X[n], trials = 1, np.empty((n, n_var))
-    recipe = Recipe(
-        np.full((n, 5), n), np.ones(n), np.ones(n), np.full(n, CR), operators.draw_keys(rng, n)
-    )
+    recipe = Recipe(np.full((n, 5), n), np.ones(n), np.ones(n), np.full(n, CR), draw_keys(rng, n))
     build_trials(X, X[:0], recipe, trials, 0, n)
     return trials
 
@@ -42,13 +44,13 @@ def test_one_uniformly_drawn_gene_is_always_the_mutants(rng):
 
 
 def test_exponential_crossover_takes_one_run_of_genes(rng):
-    mask = operators.exponential_mask(rng, 0.75, 5000, 60)
+    mask = exponential_mask(rng, 0.75, 5000, 60)
     assert ((mask & ~np.roll(mask, 1, axis=1)).sum(axis=1) == 1).all()
     assert mask.sum(axis=1).mean() == pytest.approx(4, abs=0.15)
 
 
 def test_f_is_a_redrawn_cauchy_and_cr_a_clipped_normal(rng):
-    F, CR = operators.draw_controls(rng, np.array([0.3]), np.array([0.9]), 20_000)
+    F, CR = draw_controls(rng, np.array([0.3]), np.array([0.9]), 20_000)
     cauchy = stats.cauchy(0.3, 0.1).rvs(30_000, random_state=rng)
     assert stats.ks_2samp(F, np.minimum(cauchy[cauchy > 0], 1)).pvalue > 0.001
     assert stats.ks_2samp(CR, np.clip(rng.normal(0.9, 0.1, 20_000), 0, 1)).pvalue > 0.001
@@ -56,7 +58,7 @@ def test_f_is_a_redrawn_cauchy_and_cr_a_clipped_normal(rng):
 
 
 def test_f_and_cr_come_from_the_same_memory_cell(rng):
-    F, CR = operators.draw_controls(rng, np.array([0.1, 0.9]), np.array([0.9, -np.inf]), 5000)
+    F, CR = draw_controls(rng, np.array([0.1, 0.9]), np.array([0.9, -np.inf]), 5000)
     assert np.mean(CR == 0) == pytest.approx(0.5, abs=0.03)
     assert np.median(F[CR == 0]) > 0.8 and np.median(F[CR > 0]) < 0.2
 
@@ -65,8 +67,7 @@ def test_f_and_cr_come_from_the_same_memory_cell(rng):
 def test_donors_are_distinct_and_uniform(rng, avoid_self, best):
     ranking, top = np.array([2, 0, 3, 1]), np.array([3])
     seen = Counter(
-        tuple(operators.pbest_donors(rng.random((1, 3)), ranking, top, 2, avoid_self)[0])
-        for _ in range(5000)
+        tuple(pbest_donors(rng.random((1, 3)), ranking, top, 2, avoid_self)[0]) for _ in range(5000)
     )
     allowed = itertools.product([0], best, [0], range(1, 4), range(1, 6))
     assert set(seen) == {donors for donors in allowed if donors[3] != donors[4]}
@@ -75,7 +76,7 @@ def test_donors_are_distinct_and_uniform(rng, avoid_self, best):
 
 def test_a_gene_outside_goes_midway_between_bound_and_parent():
     trials = np.array([[-3.0, 0.7, 9.0]])
-    operators.pull_inside(trials, np.full((1, 3), 0.5), np.array([[0.0] * 3, [1.0] * 3]))
+    pull_inside(trials, np.full((1, 3), 0.5), np.array([[0.0] * 3, [1.0] * 3]))
     assert trials.tolist() == [[0.25, 0.7, 0.75]]
 
 

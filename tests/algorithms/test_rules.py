@@ -23,7 +23,7 @@ from pymoo_bn import (
     builtin_de,
 )
 from pymoo_bn.algorithms.classic import VARIANTS
-from pymoo_bn.algorithms.core.ranks import draw_unlike
+from pymoo_bn.algorithms.core.donors import draw_unlike
 
 N = 10
 

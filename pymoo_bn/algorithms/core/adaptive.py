@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from pymoo.core.problem import Problem
 
-from pymoo_bn.algorithms.core import operators
+from pymoo_bn.algorithms.core.compiled.rule import Rule
 from pymoo_bn.algorithms.core.de import DifferentialEvolution
-from pymoo_bn.algorithms.core.generations import Rule
+from pymoo_bn.algorithms.core.donors import pbest_donors
 from pymoo_bn.algorithms.core.history import SuccessHistory
+from pymoo_bn.algorithms.core.operators import round_half_up
 from pymoo_bn.algorithms.core.tunable import real, whole
 from pymoo_bn.support.arrays import Floats, Ints
 
@@ -96,11 +97,11 @@ class AdaptiveDE(DifferentialEvolution):
         ...     def count_best(self, n):
         ...         return 2 + int(len(self.population) * (1 - self.share_spent) / 2)
         """
-        return np.array([max(2, operators.round_half_up(self.p * len(self.population)))])
+        return np.array([max(2, round_half_up(self.p * len(self.population)))])
 
     def choose_donors(self, n: int) -> Ints:
         n_best = np.array(self.count_best(n), dtype=np.int64, ndmin=1)
-        return operators.pbest_donors(
+        return pbest_donors(
             self.random_state.random((n, 3)),
             self.population.ranking(),
             n_best,
@@ -114,7 +115,7 @@ class AdaptiveDE(DifferentialEvolution):
         return Rule(adaptation, F, CR, bool(self.ties_replace), bool(self.invert_CR), **own)
 
     def _archive_parents(self, rows: Ints) -> None:
-        capacity = operators.round_half_up(self.archive_rate * self._coming_size)
+        capacity = round_half_up(self.archive_rate * self._coming_size)
         self.parent_archive.update(self.population.X, rows, capacity, self.random_state)
 
 

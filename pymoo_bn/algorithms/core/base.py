@@ -11,9 +11,9 @@ from pymoo.core.repair import NoRepair, Repair
 from pymoo.core.sampling import Sampling
 from pymoo.operators.sampling.rnd import FloatRandomSampling
 
+from pymoo_bn.algorithms.core.bounds import box_of, pull_inside
 from pymoo_bn.algorithms.core.bridge import PYMOO_OPTIONS, ArrayAlgorithm
 from pymoo_bn.algorithms.core.hints import Hints
-from pymoo_bn.algorithms.core.operators import pull_inside
 from pymoo_bn.algorithms.core.population import ArrayPopulation
 from pymoo_bn.algorithms.core.tunable import Tunable, check_tunables
 from pymoo_bn.errors import SettingError
@@ -330,7 +330,7 @@ class EvolutionaryAlgorithm(ArrayAlgorithm):
     def _setup(self, problem: Problem, **options: Any) -> None:
         check_tunables(self)
         hints = Hints.of(problem)
-        self.box = _bounds(problem)
+        self.box = box_of(problem)
         hooks = (getattr(self, name, self.start) for name in ("absorb", "select", "search_locally"))
         self._may_lose_best = any(not hook.__module__.startswith("pymoo_bn.") for hook in hooks)
         self.repair = _checked_repair(self.repair) or hints.suggested_repair
@@ -472,13 +472,3 @@ def _checked_repair(repair: Any) -> Any:
     if repair is not None and not isinstance(repair, Repair):
         raise SettingError(f"repair must be a pymoo Repair object, not {repair!r}.")
     return repair
-
-
-def _bounds(problem: Problem) -> Floats:
-    """Return the lower and upper bounds, of shape (2, n_var). A missing bound is infinite."""
-    box = np.empty((2, problem.n_var))
-    box[0] = -np.inf if problem.xl is None else problem.xl
-    box[1] = np.inf if problem.xu is None else problem.xu
-    if not (box[0] <= box[1]).all():
-        raise SettingError(f"xl is above xu for variable {np.argmin(box[0] <= box[1])}.")
-    return box

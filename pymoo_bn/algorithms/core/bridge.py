@@ -37,6 +37,9 @@ PYMOO_OPTIONS = (
     "archive",
     "return_least_infeasible",
 )
+Observer = Callable[[Floats, Floats, int], None]
+"""A function that is told a batch's costs and violations, and the evaluations spent before it."""
+
 _NO_LIMITS = Limits()
 _STANDARD_HOOKS = ("infill", "advance", "_infill", "_advance")
 
@@ -67,8 +70,8 @@ class ArrayAlgorithm(Versioned, Algorithm):
     set_aside: ArrayPopulation | None = None
     """The best point from before a restart."""
     callback: Callback
-    observer: Callable[[Floats, Floats, int], None] | None = None
-    """It is told each batch's costs and violations, and the evaluations spent before the batch."""
+    n_iter: int
+    observer: Observer | None = None
     _gene_type: Any = None
     """The type in which the problem and the user get the genes, if not floats."""
     _asked: Floats | None = None

@@ -6,22 +6,29 @@ from typing import Any
 import numpy as np
 from pymoo.core.problem import Problem
 
-from pymoo_bn.algorithms.core import operators, unwatched
 from pymoo_bn.algorithms.core.archive import ParentArchive
 from pymoo_bn.algorithms.core.base import EvolutionaryAlgorithm
-from pymoo_bn.algorithms.core.generations import Rule
+from pymoo_bn.algorithms.core.compiled.eligibility import is_eligible
+from pymoo_bn.algorithms.core.compiled.pool import (
+    CELL,
+    GENERATION,
+    SPENT,
+    Pool,
+    archive_in,
+    make_pool,
+    population_in,
+)
+from pymoo_bn.algorithms.core.compiled.rule import Rule
+from pymoo_bn.algorithms.core.compiled.stretches import run_stretches
+from pymoo_bn.algorithms.core.crossovers import exponential_mask
+from pymoo_bn.algorithms.core.donors import distinct_indices
+from pymoo_bn.algorithms.core.hashing import draw_keys
+from pymoo_bn.algorithms.core.operators import scale_to_weights
 from pymoo_bn.algorithms.core.population import ArrayPopulation
-from pymoo_bn.algorithms.core.trials import Recipe, build_trials, cross
+from pymoo_bn.algorithms.core.trials import Recipe, build_and_repair, build_trials, cross
 from pymoo_bn.errors import SettingError
 from pymoo_bn.support.arrays import Bools, Floats, Ints
 from pymoo_bn.support.checks import true_or_false
-from pymoo_bn.support.lanes import LANES
-from pymoo_bn.support.threads import in_parts
-
-# This many genes stay in the processor's cache between being built and being repaired.
-_GENES_PER_PASS = 2**16
-# Fewer genes than this are done before another thread has woken.
-_GENES_PER_THREAD = 2**14
 
 
 class DifferentialEvolution(EvolutionaryAlgorithm):
@@ -67,6 +74,7 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
     invert_CR = False
     controls: tuple[Floats, Floats]
     _kept: Bools | None = None
+    """The genes of the latest trials that an exponential crossover keeps from their parents."""
 
     def draw_controls(self, n: int) -> tuple[Any, Any]:
         """Choose the scale factor F and the crossover rate CR of each trial. This is a hook.
@@ -162,10 +170,12 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
         ...         X, (r1, r2) = self.population.X, self.draw_others(len(F), 2).T
         ...         return X.mean(axis=0) + F[:, None] * (X[r1] - X[r2])
         """
-        n, mutants = len(F), np.empty((len(F), self.problem.n_var))
-        whole = Recipe(*self._draw_mutation(F), np.ones(n), np.zeros(n, dtype=np.uint64))
+        n = len(F)
+        # With CR = 1, a trial is its whole mutant, and the keys of the crossover do not matter.
+        recipe = Recipe(*self._draw_mutation(F), CR=np.ones(n), keys=np.zeros(n, dtype=np.uint64))
         X = np.ascontiguousarray(self.population.X)
-        build_trials(X, self.parent_archive.X, whole, mutants, 0, n)
+        mutants = np.empty((n, self.problem.n_var))
+        build_trials(X, self.parent_archive.X, recipe, mutants, 0, n)
         return mutants
 
     def crossover(self, parents: Floats, mutants: Floats, CR: Floats) -> Floats:
@@ -192,12 +202,14 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
         ...     def crossover(self, parents, mutants, CR):
         ...         return parents + CR[:, None] * (mutants - parents)
         """
-        n, source = len(mutants), "crossover was given"
+        n = len(mutants)
+        source = "crossover was given"
         parents = np.ascontiguousarray(parents, dtype=float)
         trials = self._as_points(mutants, source, len(parents)).copy()
         if parents.shape != trials.shape:
-            self._as_points(parents, source, n)
-        cross(parents, trials, *self._draw_crossover(self._per_trial(CR, n, source)))
+            self._as_points(parents, source, n)  # This raises the error that names the shape.
+        rates, keys = self._draw_crossover(self._per_trial(CR, n, source))
+        cross(parents, trials, rates, keys)
         if self._kept is not None:
             np.copyto(trials, parents, where=self._kept)
         return trials
@@ -261,12 +273,12 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
 
         Examples
         --------
-        >>> from pymoo.problems import get_problem
-        >>> from pymoo_bn import JADE
-        >>> algorithm = JADE(4).setup(get_problem("sphere"))
-        >>> algorithm.next()
-        >>> sorted(algorithm.draw_others(1, 3)[0].tolist())
-        [1, 2, 3]
+        >>> import numpy as np
+        >>> from pymoo_bn import DifferentialEvolution
+        >>> class BestOne(DifferentialEvolution):
+        ...     def choose_donors(self, n):
+        ...         best = np.full(n, self.population.ranking()[0])
+        ...         return np.column_stack([best, self.draw_others(n, 2)])
         """
         if not 0 < count < len(self.population):
             raise SettingError(
@@ -274,7 +286,8 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
                 f"min_size = {count + 1} in {type(self).__name__}."
             )
         others = np.empty((n, count), dtype=np.int64)
-        operators.draw_others(self.random_state, np.full(count, len(self.population)), others)
+        n_choices = np.full(count, len(self.population))
+        distinct_indices(self.random_state.random((n, count)), n_choices, others)
         return others
 
     def propose(self, n: int) -> Floats:
@@ -298,8 +311,9 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
         self.population.replace(survivors.nonzero()[0], trials)
         # A generation without a success teaches nothing (SHADE, Eqs. (17) and (18)).
         if len(successes) and type(self).adapt is not DifferentialEvolution.adapt:
-            (F, CR), weights = self.controls, gains[successes]
-            operators.scale_to_weights(weights)
+            F, CR = self.controls
+            weights = gains[successes]
+            scale_to_weights(weights)
             self.adapt(F[successes], CR[successes], weights)
 
     def _archive_parents(self, rows: Ints) -> None:
@@ -321,36 +335,62 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
         """Take over what the compiled generations have learned of F and CR."""
 
     def _run_ahead(self, last: float, share: float) -> Iterator[tuple[Ints, Floats]]:
+        """Run compiled generations, if they can stand in for the hooks."""
         self._limits = None  # The termination may have changed since the setup.
         # A subclass inherits the rule, but may have changed what the rule describes.
         is_described = "_rule" in vars(type(self)) and not self.is_exponential
-        if (
-            is_described
-            and self._hints.batch_scorer
-            and unwatched.is_unwatched(self)
-            and (rule := self._rule())
-        ):
-            yield from unwatched.stretches(self, rule, last, share)
+        make_scorer = self._hints.batch_scorer
+        if not (is_described and make_scorer and is_eligible(self, self.min_size)):
+            return
+        rule = self._rule()
+        if rule is None:
+            return
+        scorer = make_scorer()
+        spent = self.evaluator.n_eval
+        pool = make_pool(self.population, self.parent_archive, rule, spent, self.n_iter)
+        try:
+            yield from run_stretches(
+                pool, rule, scorer, self.random_state, self.limits, last, share, self.observer
+            )
+        finally:  # A run that Ctrl-C has stopped must be able to go on too.
+            self._adopt_pool(pool, rule)
+
+    def _adopt_pool(self, pool: Pool, rule: Rule) -> None:
+        """Take over the state of the compiled generations, as if the hooks had run them."""
+        counts = pool.counts.tolist()
+        self.population = population_in(pool)
+        self.parent_archive = archive_in(pool)
+        self.evaluator.n_eval = counts[SPENT]
+        self.n_iter = counts[GENERATION]
+        self._views = {}
+        self._adopt_rule(rule._replace(cell=counts[CELL]))
 
     def _propose(self, most: float) -> Floats:
         repair = self._hints.repair_in_place
         if repair is None or not self._has_standard_operators():
             return super()._propose(most)
-        n = self._n_trials(most)
-        return self._built(self._draw_recipe(n), repair)
+        # The problem's own repair keeps to the bounds, and can run while a trial is in the cache.
+        return self._standard_trials(self._n_trials(most), repair)
 
     def _raw_trials(self, n: int) -> Floats:
         if self._has_standard_operators():
-            return self._built(self._draw_recipe(n), None)
+            return self._standard_trials(n, repair=None)
         return super()._raw_trials(n)
 
     def _has_standard_operators(self) -> bool:
-        kind, base = type(self), DifferentialEvolution
-        return (kind.propose, kind.mutate, kind.crossover) == (
-            base.propose,
-            base.mutate,
-            base.crossover,
+        kind = type(self)
+        return (
+            kind.propose is DifferentialEvolution.propose
+            and kind.mutate is DifferentialEvolution.mutate
+            and kind.crossover is DifferentialEvolution.crossover
         )
+
+    def _standard_trials(self, n: int, repair: Callable[[Floats], None] | None) -> Floats:
+        """Make the trials that ``propose`` would make, in one pass over their genes."""
+        recipe = self._draw_recipe(n)
+        X = np.ascontiguousarray(self.population.X)
+        archive = self.parent_archive.X
+        return build_and_repair(X, archive, recipe, self._kept, repair, self._hints.threads)
 
     def _draw_recipe(self, n: int) -> Recipe:
         """Draw the random choices behind the trials of the first ``n`` individuals."""
@@ -358,20 +398,25 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
         return Recipe(*self._draw_mutation(F), *self._draw_crossover(CR))
 
     def _drawn_controls(self, n: int) -> tuple[Floats, Floats]:
+        """Call ``draw_controls``, and keep its result as two arrays of shape (n,)."""
         F, CR = self.draw_controls(n)
         source = "draw_controls returned"
-        self.controls = controls = self._per_trial(F, n, source), self._per_trial(CR, n, source)
+        controls = self._per_trial(F, n, source), self._per_trial(CR, n, source)
+        self.controls = controls
         return controls
 
     def _draw_mutation(self, F: Floats) -> tuple[Ints, Floats, Floats]:
-        n, donors = len(F), np.asarray(self.choose_donors(len(F)))
+        """Return a recipe's first three fields: the donors, and the scales of both differences."""
+        n = len(F)
+        donors = np.asarray(self.choose_donors(n))
         if donors.dtype.kind not in "iu" or donors.shape not in ((n, 3), (n, 5)):
             raise SettingError(
                 f"In {type(self).__name__}, choose_donors must return indices of shape ({n}, 3) "
                 f"or ({n}, 5), not {donors.dtype} of shape {donors.shape}."
             )
-        # With one difference, the last two donors are the same individual and cancel.
-        donors = donors if donors.shape[1] == 5 else donors[:, [0, 1, 2, 0, 0]]
+        if donors.shape[1] == 3:
+            # With one difference, the last two donors are the same individual and cancel.
+            donors = donors[:, [0, 1, 2, 0, 0]]
         first, second = self.weigh_differences(F)
         source = "weigh_differences returned"
         return (
@@ -381,12 +426,16 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
         )
 
     def _draw_crossover(self, CR: Floats) -> tuple[Floats, Ints]:
-        rng, self._kept = self.random_state, None
-        CR = 1 - CR if self.invert_CR else CR
-        if self.is_exponential:  # CR = 1 gives the whole mutant, and the kept genes then go back.
-            self._kept = ~operators.exponential_mask(rng, CR, len(CR), self.problem.n_var)
-            CR = np.ones(len(CR))
-        return CR, operators.draw_keys(rng, len(CR))
+        """Return a recipe's last two fields, the rates and the keys, and set ``_kept``."""
+        n = len(CR)
+        if self.invert_CR:
+            CR = 1 - CR
+        self._kept = None
+        if self.is_exponential:
+            # A trial is first built as its whole mutant, and the kept genes then go back.
+            self._kept = ~exponential_mask(self.random_state, CR, n, self.problem.n_var)
+            CR = np.ones(n)
+        return CR, draw_keys(self.random_state, n)
 
     def _per_trial(self, values: Any, n: int, source: str) -> Floats:
         """Turn a hook's number, or one for each trial, into an array for compiled code."""
@@ -399,22 +448,3 @@ class DifferentialEvolution(EvolutionaryAlgorithm):
                 f"number, or one for each of the {n} trials."
             )
         return np.full(n, array.item())
-
-    def _built(self, recipe: Recipe, repair: Callable[[Floats], None] | None) -> Floats:
-        """Build and repair the trials a few rows at a time, on as many threads as pay off."""
-        n, X = len(recipe.keys), np.ascontiguousarray(self.population.X)
-        trials = np.empty((n, X.shape[1]))
-        step = LANES * max(_GENES_PER_PASS // (LANES * X.shape[1]), 1)
-
-        def build(part: int, n_parts: int) -> None:
-            end = n * (part + 1) // n_parts
-            for start in range(n * part // n_parts, end, step):
-                rows = slice(start, min(start + step, end))
-                build_trials(X, self.parent_archive.X, recipe, trials, start, rows.stop)
-                if self._kept is not None:
-                    np.copyto(trials[rows], X[rows], where=self._kept[rows])
-                if repair is not None:
-                    repair(trials[rows])
-
-        in_parts(build, min(self._hints.threads, 1 + trials.size // _GENES_PER_THREAD))
-        return trials

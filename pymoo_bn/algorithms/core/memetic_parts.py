@@ -1,21 +1,12 @@
-"""What the memetic algorithms share: blend crossover, and the local search of Solis and Wets."""
+"""The local search of Solis and Wets."""
 
 import numpy as np
 
 from pymoo_bn.algorithms.core.base import EvolutionaryAlgorithm
 from pymoo_bn.support.arrays import Floats
 
-ALPHA = 0.5
 SUCCESSES_TO_GROW, FAILURES_TO_SHRINK = 5, 3
 _LEAST_STEP = 1e-300
-
-
-def blend(rng: np.random.Generator, first: Floats, second: Floats, box: Floats) -> Floats:
-    """Apply BLX-0.5: draw each gene from the parents' interval, widened by half on either side."""
-    margin = ALPHA * np.abs(first - second)
-    low = np.maximum(np.minimum(first, second) - margin, box[0])
-    high = np.minimum(np.maximum(first, second) + margin, box[1])
-    return low + (high - low) * rng.random(low.shape)
 
 
 class SolisWets:

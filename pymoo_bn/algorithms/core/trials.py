@@ -1,26 +1,20 @@
 """Mutation and binomial crossover, in one pass over a trial's genes."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
-from pymoo_bn.support.arrays import Floats, Ints
+from pymoo_bn.algorithms.core.hashing import DRAW_BITS, hashed_draw, if_drawn_below
+from pymoo_bn.support.arrays import Bools, Floats, Ints
 from pymoo_bn.support.jit import inlined, inner, jit, uncounted
-from pymoo_bn.support.lanes import (
-    LANES,
-    add,
-    every,
-    load_run,
-    multiply,
-    spread,
-    store_run,
-    subtract,
-)
+from pymoo_bn.support.lanes import LANES, add, every, load_run, multiply, store_run, subtract
+from pymoo_bn.support.threads import in_parts
 
-_WORD = ir.IntType(32)
+# This many genes stay in the processor's cache between being built and being repaired.
+_GENES_PER_PASS = 2**16
+# Fewer genes than this are done before another thread has woken.
+_GENES_PER_THREAD = 2**14
 
 
 class Recipe(NamedTuple):
@@ -30,12 +24,45 @@ class Recipe(NamedTuple):
     """
 
     donors: Ints
-    """The indices a to e, of shape (n, 5). One of N or more points into the archive."""
+    """The indices a to e, of shape (n, 5). Past the population's end they go on in the archive."""
     first_scale: Floats
+    """The factor s."""
     second_scale: Floats
+    """The factor s'."""
     CR: Floats
     keys: Ints
     """The 64 random bits that decide each trial's crossover."""
+
+
+def build_and_repair(
+    X: Floats,
+    archive: Floats,
+    recipe: Recipe,
+    kept_genes: Bools | None,
+    repair: Callable[[Floats], None] | None,
+    threads: int,
+) -> Floats:
+    """Build and repair all the trials, a few at a time, on as many ``threads`` as pay off.
+
+    ``kept_genes``, of shape (n, n_var), marks any genes that must be the parent's whatever the
+    recipe says. The other arguments are those of ``build_trials``.
+    """
+    n, n_var = len(recipe.keys), X.shape[1]
+    trials = np.empty((n, n_var))
+    trials_per_pass = LANES * max(_GENES_PER_PASS // (LANES * n_var), 1)
+
+    def build(part: int, n_parts: int) -> None:
+        end = n * (part + 1) // n_parts
+        for start in range(n * part // n_parts, end, trials_per_pass):
+            stop = min(start + trials_per_pass, end)
+            build_trials(X, archive, recipe, trials, start, stop)
+            if kept_genes is not None:
+                np.copyto(trials[start:stop], X[start:stop], where=kept_genes[start:stop])
+            if repair is not None:
+                repair(trials[start:stop])
+
+    in_parts(build, min(threads, 1 + trials.size // _GENES_PER_THREAD))
+    return trials
 
 
 @uncounted
@@ -52,12 +79,11 @@ def build_trials(
         for donor in donors:
             if not 0 <= donor < len(X) + len(archive):
                 raise IndexError("A donor is neither in the population nor in the archive.")
-        a, b, c = (
-            _donor(X, archive, donors[0]),
-            _donor(X, archive, donors[1]),
-            _donor(X, archive, donors[2]),
-        )
-        d, e = _donor(X, archive, donors[3]), _donor(X, archive, donors[4])
+        a = _donor(X, archive, donors[0])
+        b = _donor(X, archive, donors[1])
+        c = _donor(X, archive, donors[2])
+        d = _donor(X, archive, donors[3])
+        e = _donor(X, archive, donors[4])
         build_trial(trials[i], X[i], (a, b, c, d, e), recipe, i)
 
 
@@ -67,34 +93,47 @@ def build_trial(
 ) -> None:
     """Fill ``trial`` by entry ``i`` of the recipe, from its parent and its donors."""
     a, b, c, d, e = donors
-    first, second, key = recipe.first_scale[i], recipe.second_scale[i], recipe.keys[i]
-    threshold, forced = _crossover_of(key, recipe.CR[i], len(trial))
-    # JADE's Eq. (4): u_j = v_j with probability CR or if j = j_rand, and else x_j.
-    start, stop, has_second = 0, len(trial), recipe.donors[i, 3] != recipe.donors[i, 4]
-    if stop >= LANES:
-        for gene in range(0, stop, LANES):
-            j = min(gene, stop - LANES)  # The last step may repeat some genes.
-            step = multiply(every(first), subtract(load_run(b, j), load_run(c, j)))
-            mutants = add(load_run(a, j), step)
-            if has_second:
-                further = subtract(load_run(d, j), load_run(e, j))
-                mutants = add(mutants, multiply(every(second), further))
-            store_run(trial, j, _crossed(key, j, threshold, mutants, load_run(parent, j)))
+    first_scale, second_scale = recipe.first_scale[i], recipe.second_scale[i]
+    has_second_difference = recipe.donors[i, 3] != recipe.donors[i, 4]
+    key = recipe.keys[i]
+    n_var = len(trial)
+    threshold, forced = _crossover_of(key, recipe.CR[i], n_var)
+
+    # Genes go 16 at a time where there are that many, and then only the forced gene is left to do.
+    if n_var >= LANES:
+        for gene in range(0, n_var, LANES):
+            j = min(gene, n_var - LANES)  # The last step may repeat some genes.
+            # The mutation: v = x_a + s (x_b − x_c) + s' (x_d − x_e).
+            difference = subtract(load_run(b, j), load_run(c, j))
+            mutants = add(load_run(a, j), multiply(every(first_scale), difference))
+            if has_second_difference:
+                difference = subtract(load_run(d, j), load_run(e, j))
+                mutants = add(mutants, multiply(every(second_scale), difference))
+            # The crossover: u_j = v_j with probability CR, and else x_j.
+            store_run(trial, j, if_drawn_below(key, j, threshold, mutants, load_run(parent, j)))
         start, stop = forced, forced + 1
+    else:
+        start, stop = 0, n_var
+
     for j in range(start, stop):
-        mutant = a[j] + first * (b[j] - c[j]) + second * (d[j] - e[j])
-        trial[j] = mutant if (hashed_draw(key, j) < threshold) | (j == forced) else parent[j]
+        mutant = a[j] + first_scale * (b[j] - c[j]) + second_scale * (d[j] - e[j])
+        # JADE's Eq. (4): u_j = v_j with probability CR or if j = j_rand, and else x_j.
+        is_taken = (hashed_draw(key, j) < threshold) | (j == forced)
+        trial[j] = mutant if is_taken else parent[j]
 
 
 @jit
 def cross(parents: Floats, mutants: Floats, CR: Floats, keys: Ints) -> None:
     """Turn mutants into trials in place, by the binomial crossover of ``build_trial``."""
     for i in range(len(mutants)):
-        parent, trial, key = parents[i], mutants[i], keys[i]
+        parent, trial = parents[i], mutants[i]
+        key = keys[i]
         threshold, forced = _crossover_of(key, CR[i], len(trial))
         for j in range(len(trial)):
-            mutant, own = trial[j], parent[j]
-            trial[j] = mutant if (hashed_draw(key, j) < threshold) | (j == forced) else own
+            # With both genes read first, and | in place of "or", the loop needs no branch.
+            of_mutant, of_parent = trial[j], parent[j]
+            is_taken = (hashed_draw(key, j) < threshold) | (j == forced)
+            trial[j] = of_mutant if is_taken else of_parent
 
 
 @inlined
@@ -104,50 +143,8 @@ def _donor(X: Floats, archive: Floats, index: int) -> Floats:
 
 @inner
 def _crossover_of(key: int, rate: float, n_var: int) -> tuple[np.int32, Any]:
-    """Return the draw below which a gene is the mutant's, and the gene that always is."""
-    forced = np.int64(hashed_draw(key, n_var)) * n_var >> 30
-    return np.int32(min(max(rate, 0.0), 1.0) * 2**30), forced
-
-
-def _emit_draws(builder: Any, key: Any, gene: Any, n: int) -> Any:
-    """Emit 30 random bits for each of ``n`` genes from ``gene`` on, by hashing them with a key.
-
-    A hash runs in vector registers, where a generator's stream would not. The multipliers are
-    those of MurmurHash3's finaliser.
-    """
-    words = ir.VectorType(_WORD, n)
-
-    def low_word(value: Any) -> Any:
-        return spread(builder, builder.trunc(value, _WORD), n)
-
-    def mixed(bits: Any, shift: int, multiplier: int) -> Any:
-        folded = builder.xor(bits, builder.lshr(bits, words([shift] * n)))
-        return builder.mul(folded, words([multiplier] * n))
-
-    bits = builder.add(low_word(builder.add(key, gene)), words(list(range(n))))
-    bits = builder.xor(mixed(bits, 16, 0x85EBCA6B), low_word(builder.lshr(key, key.type(32))))
-    return builder.lshr(mixed(mixed(bits, 13, 0xC2B2AE35), 16, 0x85EBCA6B), words([2] * n))
-
-
-@intrinsic
-def hashed_draw(typing: Any, key: Any, gene: Any) -> Any:
-    """In compiled code, hash a trial's key and a gene's number into 30 random bits."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.extract_element(
-            _emit_draws(builder, arguments[0], arguments[1], 1), _WORD(0)
-        )
-
-    return types.int32(types.uint64, types.int64), build
-
-
-@intrinsic
-def _crossed(typing: Any, key: Any, gene: Any, threshold: Any, mutants: Any, own: Any) -> Any:
-    """Choose 16 genes from ``gene`` on: the mutant's where the draw is below the threshold."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        draws = _emit_draws(builder, arguments[0], arguments[1], LANES)
-        is_below = builder.icmp_signed("<", draws, spread(builder, arguments[2], LANES))
-        return builder.select(is_below, *arguments[3:])
-
-    return own(types.uint64, types.int64, types.int32, mutants, own), build
+    """Return the draw below which a gene is the mutant's, and the gene j_rand that always is."""
+    threshold = np.int32(min(max(rate, 0.0), 1.0) * 2**DRAW_BITS)
+    # The draws 0 to n_var − 1 belong to the genes. The next one is scaled to choose j_rand.
+    forced = (np.int64(hashed_draw(key, n_var)) * n_var) >> DRAW_BITS
+    return threshold, forced
