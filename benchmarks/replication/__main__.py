@@ -23,7 +23,9 @@ from benchmarks.replication.classic import Classic
 from pymoo_bn import JADE, JSO, LSHADE, SHADE
 from pymoo_bn.support.terminal import text_table
 
+# Two means agree if they are less than this many standard errors apart.
 LARGEST_Z = 4
+# The CEC competitions count a smaller error as 0.
 CEC_ZERO = 1e-8
 
 
@@ -66,7 +68,8 @@ class Competition(Problem):
 
 def classic_errors(name, function, checkpoints, seed):
     """The best value after each number of generations, the first population not counted."""
-    problem, errors = Classic(function, seed), []
+    problem = Classic(function, seed)
+    errors = []
     algorithm = CLASSIC[name][0](100).setup(problem, termination=("n_gen", 10**6), seed=seed)
     for generations in checkpoints:
         while algorithm.evaluator.n_eval < 100 * (1 + generations):
@@ -93,11 +96,17 @@ def verdict(errors, printed_mean, deviation, n_published):
     and at least one decade.
     """
     mean, ours = float(printed_mean), float(np.mean(errors))
+    # The published mean may be off by half of its last printed digit.
     digits = len(printed_mean.lower().partition("e")[0].replace(".", "").lstrip("0"))
     rounding = 0.5 * 10 ** (math.floor(math.log10(mean)) + 1 - digits) if mean else 0.0
     distance = math.copysign(max(abs(ours - mean) - rounding, 0), ours - mean)
     spread = math.sqrt(deviation**2 / n_published + np.var(errors, ddof=1) / len(errors))
-    z = distance / spread if spread else math.inf if distance else 0.0
+    if spread:
+        z = distance / spread
+    elif distance:
+        z = math.inf
+    else:
+        z = 0.0
     if mean / 1e6 < deviation <= mean or ours == mean:
         return f"z = {z:+.1f}", abs(z) < LARGEST_Z
     if min(ours, mean) <= 0 or mean > 1e-5:  # a count of stuck runs, or rounding at the optimum
@@ -135,7 +144,8 @@ def main():
     parser.add_argument("--runs", type=int, default=25)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--function")
-    arguments, n_different = parser.parse_args(), 0
+    arguments = parser.parse_args()
+    all_agree = True
     with ProcessPoolExecutor(arguments.jobs) as pool:
         for name in arguments.names:
             seeds = range(1, arguments.runs + 1)
@@ -144,9 +154,10 @@ def main():
                 (case, f"{published:.3g}", f"{ours:.3g}", distance, "" if agrees else "DIFFERS")
                 for case, published, ours, distance, agrees in found
             ]
-            n_different += sum(not row[-1] for row in found)
+            if not all(agrees for *_, agrees in found):
+                all_agree = False
             print(text_table([(name, "published", "ours", "", ""), *rows]), "\n", flush=True)
-    return int(n_different > 0)
+    return 0 if all_agree else 1
 
 
 if __name__ == "__main__":

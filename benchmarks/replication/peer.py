@@ -16,7 +16,8 @@ from scipy.stats import mannwhitneyu
 from benchmarks.replication.__main__ import CEC_ZERO, Competition
 from pymoo_bn import LSRTDE, NLSHADERSP
 
-ALPHA, BUDGET = 0.05, 100_000
+ALPHA = 0.05  # The level of significance, for all the functions together.
+BUDGET = 100_000  # The competition's 10,000 evaluations per variable.
 FUNCTIONS = [1, *range(3, 31)]  # The competition withdrew F2.
 
 
@@ -44,7 +45,8 @@ def errors(name, number, seed):
         if algorithm.best_cost < CEC_ZERO:
             algorithm.termination.terminate()
 
-    (kind, peer, options), problem = PAIRS[name], Competition("CEC2017Functions", number)
+    kind, peer, options = PAIRS[name]
+    problem = Competition("CEC2017Functions", number)
     ours = minimize(problem, kind(), ("n_eval", BUDGET), seed=seed, callback=stop_at_zero).F[0]
     bounds = [(-100, 100)] * problem.n_var
     run = getattr(minionpy, peer)(problem.function, bounds, None, BUDGET, None, seed, options)

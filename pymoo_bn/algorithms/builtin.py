@@ -15,6 +15,7 @@ from pymoo_bn.algorithms.core.hints import Hints, default_budget
 from pymoo_bn.algorithms.core.limits import Limits
 from pymoo_bn.support.checks import known_arguments, real_number, whole_number
 
+# Storn and Price allow F up to this. It also limits how far a mutant can leave the bounds.
 _LARGEST_F = 2
 
 
@@ -106,6 +107,7 @@ class _HintedDE(DE):
             "sampling": hints.suggested_sampling,
             "termination": MaximumFunctionCallTermination(default_budget(problem)),
         }
+        # The run's options override the constructor's, which override the problem's suggestions.
         merged = {
             key: value
             for layer in (defaults, self._options, options)

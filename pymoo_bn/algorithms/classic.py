@@ -73,8 +73,8 @@ class ClassicDE(DifferentialEvolution):
     """
 
     ties_replace = False  # Selection is greedy (Section 2): u replaces x_i only if f(u) < f(x_i).
-    F = real(0, 2, (0.1, 1.0), above=True)
-    CR = real(0, 1, (0.0, 1.0))
+    F = real(0, 2, tuned=(0.1, 1.0), above=True)
+    CR = real(0, 1, tuned=(0.0, 1.0))
     variant: Any = Tunable(partial(one_of, choices=VARIANTS))
 
     def __init__(
@@ -119,9 +119,12 @@ class ClassicDE(DifferentialEvolution):
     def _rule(self) -> Rule | None:
         if self.variant != "DE/rand/1/bin":
             return None
-        F, CR = np.array([[self.F], [self.CR]], dtype=float)
+        F = np.array([self.F], dtype=float)
+        CR = np.array([self.CR], dtype=float)
         return Rule(FIXED, F, CR, bool(self.ties_replace), bool(self.invert_CR))
 
     def _count_others(self) -> int:
+        """Count the random donors: two for each difference, and the base unless it is the best."""
         _, base, n_differences, _ = self.variant.split("/")
-        return 2 * int(n_differences) + (base == "rand")
+        n_others = 2 * int(n_differences)
+        return n_others + 1 if base == "rand" else n_others

@@ -69,7 +69,7 @@ class JADE(AdaptiveDE):
 
     # Eq. (5): a trial replaces its parent only if f(u) < f(x).
     ties_replace = False
-    c = real(0, 1, (0.01, 0.5))
+    c = real(0, 1, tuned=(0.01, 0.5))
     p = share_of_best()
 
     def __init__(
@@ -87,10 +87,11 @@ class JADE(AdaptiveDE):
             raise SettingError(
                 f"archive must be True or False, not {archive!r}. A pymoo Archive goes to minimize."
             )
-        self.c, self.p = c, p
+        self.c = c
+        self.p = p
         self._invert_CR_if(invert_CR)
         # The mutation is Eq. (7) with an archive, and Eq. (6) without one.
-        self.archive_rate = float(archive)
+        self.archive_rate = 1.0 if archive else 0.0
         self.mean_F = self.mean_CR = 0.5
 
     def draw_controls(self, n: int) -> tuple[Floats, Floats]:
@@ -106,7 +107,8 @@ class JADE(AdaptiveDE):
         self.mean_F = (1 - self.c) * self.mean_F + self.c * lehmer_mean(F, np.ones(len(F)))
 
     def _rule(self) -> Rule | None:
-        F, CR = np.array([[self.mean_F], [self.mean_CR]], dtype=float)
+        F = np.array([self.mean_F], dtype=float)
+        CR = np.array([self.mean_CR], dtype=float)
         return self._pbest_rule(MEANS, F, CR, c=float(self.c))
 
     def _adopt_rule(self, rule: Rule) -> None:

@@ -13,6 +13,7 @@ from pymoo_bn.algorithms.lshade import LSHADE
 from pymoo_bn.support.arrays import Floats, Ints
 
 LAST_CELL = 0.9
+"""The fixed value of M_F and M_CR in the memory's last cell."""
 
 
 class JSO(LSHADE):
@@ -93,9 +94,15 @@ class JSO(LSHADE):
         F, CR = super().draw_controls(n)
         t = self.share_spent
         # Lines 19 to 23: CR ≥ 0.7 in the first quarter of the run, and CR ≥ 0.6 in the second.
-        least_CR = 0.7 if t < 0.25 else 0.6 if t < 0.5 else 0.0
+        if t < 0.25:
+            least_CR = 0.7
+        elif t < 0.5:
+            least_CR = 0.6
+        else:
+            least_CR = 0.0
         # Lines 24 to 27: F ≤ 0.7 in the first 60% of the run.
-        return np.minimum(F, 0.7 if t < 0.6 else 1.0), np.maximum(CR, least_CR)
+        largest_F = 0.7 if t < 0.6 else 1.0
+        return np.minimum(F, largest_F), np.maximum(CR, least_CR)
 
     def count_best(self, n: int) -> Ints:
         # Section IV-B: p falls linearly from p_max to p_min = p_max / 2.
@@ -111,10 +118,17 @@ class JSO(LSHADE):
         t = self.share_spent
         # Eq. (3), DE/current-to-pBest-w/1: v = x_i + F_w (x_pbest − x_i) + F (x_r1 − x_r2).
         # Eq. (4): F_w is 0.7 F in the first fifth of the run, 0.8 F in the second, and then 1.2 F.
-        return F * (0.7 if t < 0.2 else 0.8 if t < 0.4 else 1.2), F
+        if t < 0.2:
+            weight = 0.7
+        elif t < 0.4:
+            weight = 0.8
+        else:
+            weight = 1.2
+        return weight * F, F
 
     def adapt(self, F: Floats, CR: Floats, weights: Floats) -> None:
-        memory, k = self.memory, self.memory.position
+        memory = self.memory
+        k = memory.position
         # The memory update averages the weighted Lehmer mean with the cell's old value:
         # M[k] = (mean_WL(S) + M[k]) / 2.
         memory.record(

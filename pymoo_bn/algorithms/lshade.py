@@ -83,7 +83,8 @@ class LSHADE(RememberingDE):
         **options: Any,
     ) -> None:
         super().__init__(pop_size, memory_size, archive_rate, **options)
-        self.p, self.revive_terminal = p, true_or_false("revive_terminal", revive_terminal)
+        self.revive_terminal = true_or_false("revive_terminal", revive_terminal)
+        self.p = p
         self._invert_CR_if(invert_CR)
 
     def default_size(self, n_var: int, budget: float) -> float:
@@ -97,16 +98,19 @@ class LSHADE(RememberingDE):
         self.memory.record(lehmer_mean(F, weights), self._mean_rate(CR, weights))
 
     def _mean_rate(self, CR: Floats, weights: Floats) -> float:
-        return lehmer_mean(CR, weights) or (REVIVABLE if self.revive_terminal else TERMINAL)
+        """Return the weighted Lehmer mean of the successful CR, or ⊥ if all of them are 0."""
+        mean = lehmer_mean(CR, weights)
+        return self._terminal_CR() if mean == 0 else mean
+
+    def _terminal_CR(self) -> float:
+        return REVIVABLE if self.revive_terminal else TERMINAL
 
     def next_size(self) -> int:
-        assert self.pop_size is not None
         # Eq. (10): N = round(N_init + (N_min − N_init) NFE / MAX_NFE).
         planned = self.pop_size + (self.min_size - self.pop_size) * self.share_spent
         return min(round_half_up(planned), len(self.population))
 
     def _rule(self) -> Rule | None:
-        assert self.pop_size is not None
         if type(self.memory) is not SuccessHistory:
             return None
         return self._pbest_rule(
@@ -114,7 +118,7 @@ class LSHADE(RememberingDE):
             self.memory.F,
             self.memory.CR,
             cell=int(self.memory.position),
-            terminal_CR=REVIVABLE if self.revive_terminal else TERMINAL,
+            terminal_CR=self._terminal_CR(),
             first_size=int(self.pop_size),
             last_size=int(self.min_size),
         )

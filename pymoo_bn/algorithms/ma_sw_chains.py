@@ -11,8 +11,14 @@ from pymoo_bn.algorithms.core.population import ArrayPopulation
 from pymoo_bn.algorithms.core.tunable import real, whole
 from pymoo_bn.support.arrays import Floats
 
+# The second parent is chosen from this many random individuals.
 N_SUITORS = 3
-MUTATION_RATE, MUTATION_RANGE, MUTATION_BITS = 0.125, 0.1, 16
+# This share of the children is mutated, in one gene each.
+MUTATION_RATE = 0.125
+# A mutation adds up to this many halving terms. The first is this share of the gene's bounds.
+MUTATION_BITS = 16
+MUTATION_RANGE = 0.1
+# A chain has stalled when its latest link gains no more than this.
 LEAST_GAIN = 1e-8
 
 
@@ -64,9 +70,9 @@ class MASWChains(EvolutionaryAlgorithm):
     True
     """
 
-    stretch = whole(1, (50, 1000))
-    local_share = real(0, 1, (0.1, 0.9), above=True)
-    n_offspring = whole(1, None)
+    stretch = whole(1, tuned=(50, 1000))
+    local_share = real(0, 1, tuned=(0.1, 0.9), above=True)
+    n_offspring = whole(1, tuned=None)
 
     def __init__(
         self,
@@ -77,7 +83,9 @@ class MASWChains(EvolutionaryAlgorithm):
         **options: Any,
     ) -> None:
         super().__init__(pop_size, **options)
-        self.stretch, self.local_share, self.n_offspring = stretch, local_share, n_offspring
+        self.stretch = stretch
+        self.local_share = local_share
+        self.n_offspring = n_offspring
 
     def default_size(self, n_var: int, budget: float) -> float:
         return min(60, budget / 20)
@@ -88,22 +96,21 @@ class MASWChains(EvolutionaryAlgorithm):
         self.n_children = self.n_restarts = 0
 
     def propose(self, n: int) -> Floats:
-        rng, X, n = self.random_state, self.population.X, self.n_offspring
+        rng = self.random_state
+        X = self.population.X
+        n = self.n_offspring  # A steady state makes a few children, not one for each individual.
         # In negative assortative mating, the second parent is the furthest of a few suitors.
-        first, suitors = (
-            X[rng.integers(len(X), size=n)],
-            X[rng.integers(len(X), size=(n, N_SUITORS))],
-        )
+        first = X[rng.integers(len(X), size=n)]
+        suitors = X[rng.integers(len(X), size=(n, N_SUITORS))]
         furthest = np.linalg.norm(suitors - first[:, None], axis=2).argmax(axis=1)
         children = blend(rng, first, suitors[np.arange(n), furthest], self.box)
         # BGA mutation moves one gene by ± 0.1 (b − a) Σ α_k 2^−k, where P(α_k = 1) = 1/16.
         (mutated,) = (rng.random(n) < MUTATION_RATE).nonzero()
         genes = rng.integers(X.shape[1], size=len(mutated))
-        bits = rng.random((len(mutated), MUTATION_BITS)) < 1 / MUTATION_BITS
-        sizes = (bits * 0.5 ** np.arange(MUTATION_BITS)).sum(axis=1) * rng.choice(
-            [-1, 1], len(genes)
-        )
-        children[mutated, genes] += MUTATION_RANGE * self.spans[genes] * sizes
+        has_term = rng.random((len(mutated), MUTATION_BITS)) < 1 / MUTATION_BITS
+        sizes = np.where(has_term, 0.5 ** np.arange(MUTATION_BITS), 0.0).sum(axis=1)
+        signs = rng.choice([-1, 1], len(genes))
+        children[mutated, genes] += MUTATION_RANGE * self.spans[genes] * (signs * sizes)
         return children
 
     def keep_in_bounds(self, trials: Floats) -> Floats:
@@ -113,16 +120,21 @@ class MASWChains(EvolutionaryAlgorithm):
         # Each child in turn replaces the worst if it is better, which leaves the best of both.
         size = len(self.population)
         kept, dropped = np.split(self.population.joined(trials).ranking(), [size])
-        self._replace(dropped[dropped < size], trials, kept[kept >= size] - size)
+        # In the joined ranking, the children are those from size on.
+        dropped_rows = dropped[dropped < size]
+        kept_children = kept[kept >= size] - size
+        self._replace(dropped_rows, trials, kept_children)
         self.n_children += len(trials)
 
     def search_locally(self) -> None:
         # The genetic algorithm gets n_frec = I_str (1 − r_L/G) / r_L/G evaluations between links.
         if self.n_children * self.local_share < self.stretch * (1 - self.local_share):
             return
-        self.n_children, ranking = 0, self.population.ranking().tolist()
+        self.n_children = 0
+        ranking = self.population.ranking().tolist()
         chosen = next((row for row in ranking if row not in self.stalled), None)
         if chosen is None:
+            # Every chain has stalled, so all but the best individual are drawn anew.
             fresh = self.evaluate(self.sample(len(ranking) - 1))
             self._replace(np.array(ranking[1 : 1 + len(fresh)]), fresh, np.arange(len(fresh)))
             self.n_restarts += 1
@@ -131,7 +143,8 @@ class MASWChains(EvolutionaryAlgorithm):
             # A new chain's ρ is half the distance to the nearest other individual.
             distances = np.linalg.norm(self.population.X - self.population.X[chosen], axis=1)
             self.chains[chosen] = SolisWets(np.partition(distances, 1)[1] / 2)
-        gains = self.chains[chosen](self, chosen, int(min(self.stretch, self.budget_left)))
+        allowance = int(min(self.stretch, self.budget_left))
+        gains = self.chains[chosen](self, chosen, allowance)
         if gains.clip(0).sum() <= LEAST_GAIN:
             self.stalled.add(chosen)
 

@@ -71,7 +71,7 @@ class MemeticLSHADE(LSHADE):
     378.7
     """
 
-    gradient_share = real(0, 1, (0.05, 1.0), above=True)
+    gradient_share = real(0, 1, tuned=(0.05, 1.0), above=True)
 
     def __init__(
         self,
@@ -101,13 +101,19 @@ class MemeticLSHADE(LSHADE):
         self._settled_cost = float("inf")
 
     def search_locally(self) -> None:
-        spent, best = self.evaluator.n_eval, self.best_cost
-        has_improved = best + _LEAST_IMPROVEMENT * max(abs(best), 1.0) < self._settled_cost
-        is_due = self.spent_on_gradients <= self.gradient_share * spent
-        if not is_due or (self._has_one_optimum and not has_improved):
+        spent = self.evaluator.n_eval
+        if self.spent_on_gradients > self.gradient_share * spent:
             return
+        # The settled cost is the best one at which a descent has converged.
+        best = self.best_cost
+        has_improved = best + _LEAST_IMPROVEMENT * max(abs(best), 1.0) < self._settled_cost
         ranking = self.population.ranking()
-        individual = ranking[0 if has_improved else self.random_state.integers(1, len(ranking))]
+        if has_improved:
+            individual = ranking[0]
+        elif self._has_one_optimum:
+            return
+        else:
+            individual = ranking[self.random_state.integers(1, len(ranking))]
         converged = follow_gradient(self, individual, self.allowance(_LONGEST_DESCENT))
         self.spent_on_gradients += self.evaluator.n_eval - spent
         if converged and self.population.cost[individual] == self.best_cost:

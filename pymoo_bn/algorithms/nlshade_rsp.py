@@ -10,12 +10,15 @@ from pymoo_bn.algorithms.core.bounds import redrawn_inside
 from pymoo_bn.algorithms.core.donors import draw_unlike
 from pymoo_bn.algorithms.core.history import SuccessHistory
 from pymoo_bn.algorithms.core.operators import lehmer_mean, round_half_up
-from pymoo_bn.algorithms.core.population import ArrayPopulation
+from pymoo_bn.algorithms.core.population import HUGE_GAIN, ArrayPopulation
 from pymoo_bn.algorithms.core.tunable import Tunable, real
 from pymoo_bn.support.arrays import Bools, Floats, Ints
 from pymoo_bn.support.checks import whole_number
 
+# M_F and M_CR start at this value.
 FIRST_MEMORY = 0.2
+# A geometric draw needs a chance above 0 that the run of genes stops, even where CR is 1.
+_LEAST_STOP_CHANCE = 1e-12
 
 
 class NLSHADERSP(AdaptiveDE):
@@ -67,7 +70,7 @@ class NLSHADERSP(AdaptiveDE):
     """
 
     memory_size: Any = Tunable(lambda name, n: n if n is None else whole_number(name, n, 1))
-    archive_rate = real(0, math.inf, (0.0, 3.0))
+    archive_rate = real(0, math.inf, tuned=(0.0, 3.0))
 
     def __init__(
         self,
@@ -77,55 +80,75 @@ class NLSHADERSP(AdaptiveDE):
         **options: Any,
     ) -> None:
         super().__init__(pop_size, **options)
-        self.memory_size, self.archive_rate = memory_size, archive_rate
+        self.memory_size = memory_size
+        self.archive_rate = archive_rate
 
     def default_size(self, n_var: int, budget: float) -> float:
         return min(30 * n_var, budget / 300)
 
     def start(self) -> None:
         size = self.memory_size or 2 * self.pop_size // 3
-        self.memory, self.archive_share = SuccessHistory(size, FIRST_MEMORY, FIRST_MEMORY), 0.5
+        self.memory = SuccessHistory(size, FIRST_MEMORY, FIRST_MEMORY)
+        self.archive_share = 0.5
 
     def draw_controls(self, n: int) -> tuple[Floats, Floats]:
         F, CR = self.memory.draw(self.random_state, len(self.population))
+        # The better an individual is, the smaller its CR.
         CR[self.population.ranking()] = np.sort(CR)
         return F[:n], CR[:n]
 
     def count_best(self, n: int) -> int:
+        # p rises from 0.2 to 0.4 over the run.
         return max(2, int(len(self.population) * (0.2 + 0.2 * self.share_spent)))
 
     def choose_donors(self, n: int) -> Ints:
+        rng = self.random_state
+        ranking = self.population.ranking()
         # v = x_i + F (x_pbest − x_i) + F (x_r1 − x_r2), where only r2 is drawn by rank.
-        rng, ranking, i = self.random_state, self.population.ranking(), np.arange(n)
-        n_best, n_archived = self.count_best(n), len(self.parent_archive)
-        pbest = draw_unlike(rng, ranking[:n_best], i)
+        i = np.arange(n)
+        pbest = draw_unlike(rng, ranking[: self.count_best(n)], i)
         r1 = draw_unlike(rng, ranking, i, pbest)
         r2 = draw_unlike(rng, ranking, i, pbest, r1, pressure=1)
-        self.uses_archive = rng.random(n) < self.archive_share * bool(n_archived)
+        # With probability p_A, x_r2 comes from the archive instead, unless that is empty.
+        n_archived = len(self.parent_archive)
+        archive_chance = self.archive_share if n_archived else 0.0
+        self.uses_archive = rng.random(n) < archive_chance
         archived = len(ranking) + (rng.random(n) * n_archived).astype(int)
         return np.array([i, pbest, i, r1, np.where(self.uses_archive, archived, r2)]).T
 
     def crossover(self, parents: Floats, mutants: Floats, CR: Floats) -> Floats:
-        rng, (n, n_var) = self.random_state, mutants.shape
+        rng = self.random_state
+        n, n_var = mutants.shape
         if rng.random() < 0.5:
+            # The binomial crossover's rate is 2 t − 1, which counts as 0 while it is negative.
             return super().crossover(parents, mutants, np.full(n, 2 * self.share_spent - 1))
         # The exponential crossover's run of genes ends at the last, and does not wrap round.
         offsets = np.arange(n_var) - rng.integers(n_var, size=(n, 1))
-        lengths = rng.geometric(np.maximum(1 - CR, 1e-12))[:, None]
+        lengths = rng.geometric(np.maximum(1 - CR, _LEAST_STOP_CHANCE))[:, None]
         return np.where((offsets >= 0) & (offsets < lengths), mutants, parents)
 
     def keep_in_bounds(self, trials: Floats) -> Floats:
         return redrawn_inside(self.random_state, trials, self.box[0], self.spans)
 
     def select(self, trials: ArrayPopulation, gains: Floats) -> Bools:
-        # p_A is the archive's share of the mean gains with and without it, within [0.1, 0.9].
-        sums = np.bincount(self.uses_archive, np.minimum(np.maximum(gains, 0), 1e300), 2)
-        without, with_it = (sums / np.maximum(np.bincount(self.uses_archive, None, 2), 1)).tolist()
-        self.archive_share = min(max(with_it / (with_it + without), 0.1), 0.9) if with_it else 0.5
+        # Take the mean gain of two groups of trials: 0 without the archive, and 1 with it.
+        groups = np.where(self.uses_archive, 1, 0)
+        improvements = np.minimum(np.maximum(gains, 0), HUGE_GAIN)
+        sums = np.bincount(groups, improvements, minlength=2)
+        counts = np.bincount(groups, minlength=2)
+        without_archive, with_archive = (sums / np.maximum(counts, 1)).tolist()
+        # p_A is the archive's share of the two means, within [0.1, 0.9].
+        if with_archive > 0:
+            share = with_archive / (with_archive + without_archive)
+            self.archive_share = min(max(share, 0.1), 0.9)
+        else:
+            self.archive_share = 0.5
         return super().select(trials, gains)
 
     def adapt(self, F: Floats, CR: Floats, weights: Floats) -> None:
-        self.memory.record(lehmer_mean(F, weights), lehmer_mean(CR, weights) or 0.5)
+        # No cell becomes terminal: where every successful CR is 0, M_CR is 0.5.
+        mean_CR = lehmer_mean(CR, weights)
+        self.memory.record(lehmer_mean(F, weights), 0.5 if mean_CR == 0 else mean_CR)
 
     def next_size(self) -> int:
         # N = round(N_max + (N_min − N_max) t^(1 − t)), where t is the share of the run spent.

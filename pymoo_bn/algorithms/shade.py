@@ -12,6 +12,7 @@ from pymoo_bn.algorithms.core.operators import lehmer_mean
 from pymoo_bn.support.arrays import Floats, Ints
 
 LARGEST_P = 0.2
+"""The largest share of the population that a trial may count as best."""
 
 
 class SHADE(RememberingDE):
@@ -72,6 +73,7 @@ class SHADE(RememberingDE):
     def count_best(self, n: int) -> Ints:
         """Draw round(p_i N) for each trial, where p_i = rand[2/N, 0.2] by Eq. (20)."""
         most = max(LARGEST_P * len(self.population), 2)
+        # Adding a half and cutting off the fraction rounds to the nearest whole number.
         return self.random_state.uniform(2.5, most + 0.5, n).astype(np.int64)
 
     def adapt(self, F: Floats, CR: Floats, weights: Floats) -> None:

@@ -23,6 +23,7 @@ LOCAL_SEARCHES = {"both": ("mts", "lbfgs"), "mts": ("mts",), "lbfgs": ("lbfgs",)
 # Table I: the search restarts after three rounds in a row that each gain less than 5%.
 LEAST_GAIN = 0.05
 PATIENCE = 3
+# Section II-C: a restart moves one individual by up to this share of each variable's bounds.
 RESTART_NOISE = 0.1
 
 
@@ -87,7 +88,7 @@ class SHADEILS(SHADE):
     """
 
     local_search: Any = Tunable(partial(one_of, choices=LOCAL_SEARCHES))
-    phase_share = real(0, 1, (0.002, 0.1), above=True)
+    phase_share = real(0, 1, tuned=(0.002, 0.1), above=True)
 
     def __init__(
         self,
@@ -100,7 +101,8 @@ class SHADEILS(SHADE):
         **options: Any,
     ) -> None:
         super().__init__(pop_size, memory_size, archive_rate, **options)
-        self.local_search, self.phase_share = local_search, phase_share
+        self.local_search = local_search
+        self.phase_share = phase_share
         self.n_restarts = 0
 
     def _setup(self, problem: Problem, **options: Any) -> None:
@@ -111,20 +113,26 @@ class SHADEILS(SHADE):
         """Reset the local searches and the count of stalled rounds."""
         self._coordinates = CoordinateSearch(self.spans)
         self.last_gains = dict.fromkeys(LOCAL_SEARCHES[self.local_search], math.inf)
-        self._round_start, self._round_cost, self._n_stalls = self.evaluator.n_eval, math.inf, 0
+        self._round_start = self.evaluator.n_eval
+        self._round_cost = math.inf
+        self._n_stalls = 0
 
     def _propose(self, most: float) -> Floats:
-        if self._n_stalls < PATIENCE or most < len(self.population):
-            self._is_restart = False
+        # A restart takes the place of a generation, if the budget allows a whole population.
+        self._is_restart = self._n_stalls >= PATIENCE and most >= len(self.population)
+        if not self._is_restart:
             return super()._propose(most)
-        rng, X, self._is_restart = self.random_state, self.population.X, True
+        rng = self.random_state
+        X = self.population.X
         # Section II-C: a restart moves a random individual by up to 0.1 (b − a) in each variable,
         # for bounds a and b, and draws the rest of the population anew.
         noise = RESTART_NOISE * (self.box[1] - self.box[0]) * rng.uniform(-1, 1, X.shape[1])
         moved = self._made_valid(X[[rng.integers(len(X))]] + noise)
-        # A sampling's first point may be a special one, which the run has had already.
-        is_given = isinstance(self.sampling, np.ndarray)
-        return np.vstack([moved, self.sample(len(X) - is_given)[1 - len(X) :]])
+        if isinstance(self.sampling, np.ndarray):  # After given points, new ones are uniform.
+            others = self.sample(len(X) - 1)
+        else:  # A sampling's first point may be a special one, which the run has had already.
+            others = self.sample(len(X))[1 - len(X) :]
+        return np.vstack([moved, others])
 
     def _select(self, trials: ArrayPopulation) -> None:
         if self._is_restart:
@@ -143,14 +151,20 @@ class SHADEILS(SHADE):
             return
         # Section II-B: the search with the largest improvement in its last use goes next.
         method = max(self.last_gains, key=self.last_gains.__getitem__)
-        individual, allowance = self.population.ranking()[0], self.allowance(self.phase_share)
+        individual = self.population.ranking()[0]
+        allowance = self.allowance(self.phase_share)
         before = float(self.population.cost[individual])
-        (self._coordinates if method == "mts" else follow_gradient)(self, individual, allowance)
+        if method == "mts":
+            self._coordinates(self, individual, allowance)
+        else:
+            follow_gradient(self, individual, allowance)
         after = float(self.population.cost[individual])
         self.last_gains[method] = _relative_gain(before, after)
+        # The round stalls if both its phases together gained too little.
         has_gained = _relative_gain(self._round_cost, after) >= LEAST_GAIN
         self._n_stalls = 0 if has_gained else self._n_stalls + 1
-        self._round_start, self._round_cost = self.evaluator.n_eval, after
+        self._round_start = self.evaluator.n_eval
+        self._round_cost = after
 
 
 def _relative_gain(before: float, after: float) -> float:

@@ -32,10 +32,13 @@ class Swarm(MOPSO_CD):
     def _update_pbest(self, new_pop: Population) -> None:
         """Move the bests that are dominated. pymoo's crowding never tells two points apart."""
         F = new_pop.get("F")
-        for i in np.flatnonzero((self.pbest_f >= F).all(axis=1) & (self.pbest_f > F).any(axis=1)):
-            self.pbest[i], self.pbest_f[i] = new_pop[i].copy(), F[i]
+        is_dominated = (self.pbest_f >= F).all(axis=1) & (self.pbest_f > F).any(axis=1)
+        for i in np.flatnonzero(is_dominated):
+            self.pbest[i] = new_pop[i].copy()
+            self.pbest_f[i] = F[i]
 
     def _update_archive(self, pop: Population) -> Archive:
+        # np.unique finds the first of equal points, so the latest go first.
         candidates = Population.merge(self.archive, pop).view(Population)[::-1]
         distinct = np.unique(candidates.get("F"), axis=0, return_index=True)[1]
         self.archive = Population.empty()

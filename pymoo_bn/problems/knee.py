@@ -7,6 +7,7 @@ from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 from pymoo_bn.errors import SettingError
 from pymoo_bn.support.arrays import Floats, Ints
 
+# Distances that agree to this many decimals are a tie, so that rounding error does not decide.
 _TIE_DECIMALS = 10
 
 
@@ -45,7 +46,9 @@ def knee(F: ArrayLike) -> int:
     if points.ndim != 2 or not points.size or not np.isfinite(points).all():
         raise SettingError("knee needs a matrix of finite objectives, with a row for each point.")
     rows = pareto_rows(points)
+    # Dividing by the largest magnitude first keeps the spans from overflowing.
     front = points[rows] / np.maximum(np.abs(points[rows]).max(axis=0), np.finfo(float).tiny)
+    # Each objective is scaled to [0, 1], which puts the ideal point at the origin.
     spans = np.ptp(front, axis=0)
     scaled = (front - front.min(axis=0)) / np.where(spans > 0, spans, 1)
     distances = np.round((scaled**2).sum(axis=1), _TIE_DECIMALS)

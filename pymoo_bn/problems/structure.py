@@ -19,12 +19,14 @@ from pymoo_bn.structures.constraints import MAX_TABLE_CELLS, Arcs, Constraints, 
 from pymoo_bn.structures.family_scores import Family, FamilyScores
 from pymoo_bn.support.arrays import Bools, Floats
 from pymoo_bn.support.checks import true_or_false
-from pymoo_bn.support.jit import jit
+from pymoo_bn.support.jit import inner, jit
 from pymoo_bn.support.migrations import Versioned
 
 MAX_ATTRIBUTES = 200
+"""With a gene for each pair, this many attributes already make 20,100 genes."""
 # With this threshold, a random vector keeps three in four of the arcs from the class.
 _CLASS_THRESHOLD = 0.25
+# The cache of scores is emptied once it holds more structures than this.
 _MOST_REMEMBERED = 50_000
 
 
@@ -77,8 +79,10 @@ class BNStructureProblem(Versioned, Problem):
     >>> from pymoo_bn import BNStructureProblem, knee, load_dataset
     >>> problem = BNStructureProblem(load_dataset("corral"))
     >>> result = minimize(problem, NSGA2(40), ("n_gen", 10), seed=1)
-    >>> len(problem.structure(result.X[knee(result.F)]).nodes)
-    7
+    >>> structure = problem.structure(result.X[knee(result.F)])
+    >>> mdl, error = problem.scores(structure)
+    >>> bool(error < 0.1)  # That of naive Bayes is 0.156.
+    True
     """
 
     def __init__(
@@ -102,11 +106,14 @@ class BNStructureProblem(Versioned, Problem):
             )
         self._names = table.names
         self._constraints = constrain(table, required, forbidden, max_parents, max_cells)
+        # A pair's gene must pass this to make an arc. In a random vector, about m of them do.
         self._threshold = max(0.5, 1 - 2 / max(m - 1, 1))
         self._scores = FamilyScores(table)
         self._known: dict[tuple[Family, ...], tuple[float, float]] = {}
         self._naive_mdl = self.scores(naive_bayes(table))[0]
-        n_genes = m * (m + 1) // 2 + m * true_or_false("optional_class_arcs", optional_class_arcs)
+        n_genes = m * (m + 1) // 2
+        if true_or_false("optional_class_arcs", optional_class_arcs):
+            n_genes += m
         super().__init__(n_var=max(n_genes, 1), n_obj=2, xl=0.0, xu=1.0, vtype=float)
 
     def structure(self, x: ArrayLike) -> Structure:
@@ -169,12 +176,14 @@ class BNStructureProblem(Versioned, Problem):
         """
         target = self._names[self._constraints.target]
         names = [name for name in self._names if name != target]
+        # The keys follow the structure's order, and each other gene lies well on its arc's side.
         order = [*dict.fromkeys(n for n in [*structure.topological_order, *names] if n != target)]
         keys = [(order.index(name) + 0.5) / len(names) for name in names]
         joined = set(map(frozenset, structure.edges))
         pairs = [frozenset((a, b)) in joined for i, a in enumerate(names) for b in names[:i]]
         genes = np.where(pairs, (1 + self._threshold) / 2, self._threshold / 2)
         to_class = [0.75 if frozenset((target, name)) in joined else 0.0 for name in names]
+        # The cut drops the genes that the problem lacks. Without attributes, it has one idle gene.
         return np.concatenate([keys, genes, to_class, [0.0]])[: self.n_var]
 
     def scores(self, structure: Structure) -> tuple[float, float]:
@@ -233,51 +242,69 @@ def _decode(x: Floats, constraints: Constraints, threshold: float) -> Bools:
     """Decode genes of shape (n_var,) into a matrix of arcs, indexed [parent, child].
 
     For m attributes, ``x`` holds m order keys, then a gene for each pair, and then any genes for
-    the arcs from the class. The result has shape (m + 1, m + 1). Attribute a is node a if it
-    comes before the class, and node a + 1 otherwise.
+    the arcs from the class. The result has shape (m + 1, m + 1).
     """
     required, forbidden, sizes, target, max_parents, max_cells = constraints
-    m, arcs = len(sizes) - 1, required.copy()
-    pairs, class_genes = x[m : m * (m + 1) // 2], x[m * (m + 1) // 2 :]
-    # This counts each node's required parents that have no place in the order yet.
-    n_waiting = np.zeros(m + 1, dtype=np.int64)
+    m = len(sizes) - 1
+    pair_genes = x[m : m * (m + 1) // 2]
+    class_genes = x[m * (m + 1) // 2 :]
+    arcs = required.copy()
+    n_required = np.zeros(m + 1, dtype=np.int64)
     for node in range(m + 1):
         for parent in range(m + 1):
-            n_waiting[node] += required[parent, node] and parent != target
-    n_required, is_placed = n_waiting.copy(), np.zeros(m, dtype=np.bool_)
+            if required[parent, node] and parent != target:
+                n_required[node] += 1
+    # This counts each node's required parents that have no place in the order yet.
+    n_waiting = n_required.copy()
+    is_placed = np.zeros(m, dtype=np.bool_)
 
-    # Attributes are placed by rising key, and each takes its strongest arcs from those before it.
     for _ in range(m):
+        # The next attribute is the one with the lowest key, of those that wait for no parent.
         a = -1
         for b in range(m):
-            if not is_placed[b] and n_waiting[b + (b >= target)] == 0 and (a < 0 or x[b] < x[a]):
+            if not is_placed[b] and n_waiting[_node_of(b, target)] == 0 and (a < 0 or x[b] < x[a]):
                 a = b
-        child, cells = a + (a >= target), float(sizes[target])
+        child = _node_of(a, target)
+        # Its table has a dimension for the class, for itself and for each required parent.
+        cells = float(sizes[target])
         for node in range(m + 1):
-            n_waiting[node] -= required[child, node]
+            if required[child, node]:
+                n_waiting[node] -= 1
             if node == child or (required[node, child] and node != target):
                 cells *= sizes[node]
+        # It takes its strongest arcs from the attributes before it, while its table has room.
         for _ in range(max_parents - n_required[child]):
             strongest, chosen = threshold, -1
             for b in range(m):
-                parent = b + (b >= target)
+                parent = _node_of(b, target)
                 if not is_placed[b] or arcs[parent, child] or forbidden[parent, child]:
                     continue
-                gene = pairs[max(a, b) * (max(a, b) - 1) // 2 + min(a, b)]
+                # The pairs' genes are the lower triangle of a matrix, row by row.
+                gene = pair_genes[max(a, b) * (max(a, b) - 1) // 2 + min(a, b)]
                 if gene > strongest and cells * sizes[parent] <= max_cells:
                     strongest, chosen = gene, parent
             if chosen < 0:
                 break
-            arcs[chosen, child], cells = True, cells * sizes[chosen]
+            arcs[chosen, child] = True
+            cells *= sizes[chosen]
         is_placed[a] = True
 
+    # The class is a parent of each attribute whose gene for that is high enough, or that has none.
     strongest, chosen = -np.inf, -1
     for a in range(m):
-        child, gene = a + (a >= target), class_genes[a] if len(class_genes) else 1.0
+        child = _node_of(a, target)
+        gene = class_genes[a] if len(class_genes) else 1.0
         if not forbidden[target, child]:
-            arcs[target, child] |= gene > _CLASS_THRESHOLD
+            if gene > _CLASS_THRESHOLD:
+                arcs[target, child] = True
             if gene > strongest:
                 strongest, chosen = gene, child
     if chosen >= 0 and not arcs[target].any():  # Something must predict the class.
         arcs[target, chosen] = True
     return arcs
+
+
+@inner
+def _node_of(attribute: int, target: int) -> int:
+    """Return an attribute's node. The attributes are numbered without the class."""
+    return attribute if attribute < target else attribute + 1

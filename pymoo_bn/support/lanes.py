@@ -16,7 +16,9 @@ from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import inner, jit
 
 LANES = 16
+"""How many numbers go together. Eight are no faster on large networks."""
 CACHE_LINE = 64
+"""The bytes that the processor moves between memory and its cache at once."""
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(64), LANES)
@@ -89,11 +91,13 @@ def every(typing: Any, value: Any) -> Any:
 
 @intrinsic
 def as_doubles(typing: Any, a: Any) -> Any:
+    """Convert the singles in the lanes to doubles."""
     return _doubles(a), lambda context, builder, _, given: builder.fpext(given[0], _DOUBLES)
 
 
 @intrinsic
 def as_singles(typing: Any, a: Any) -> Any:
+    """Round the doubles in the lanes to singles."""
     singles = _VECTORS[types.float32]
     return _singles(a), lambda context, builder, _, given: builder.fptrunc(given[0], singles)
 
@@ -124,6 +128,9 @@ def _choice(comparison: str) -> Any:
         return builder.select(builder.fcmp_ordered(comparison, *arguments[:2]), *arguments[2:])
 
     return intrinsic(lambda typing, a, b, x, y: (x(a, a, x, x), build))
+
+
+# A double's bits are its sign, 11 bits of its exponent plus 1023, and 52 bits of its mantissa.
 
 
 def _bits(value: int) -> Any:
@@ -163,12 +170,16 @@ def _transposed(builder: Any, vectors: list[Any]) -> list[Any]:
     """Emit the transpose of a square of vectors, by swapping ever larger blocks."""
     n = len(vectors)
     for block in (2**k for k in range(n.bit_length() - 1)):
+        # Vectors a block apart trade blocks: the first takes the even blocks of both, and the
+        # second the odd ones. In a shuffle, picks from n on are lanes of the second vector.
+        even_picks = [j - block + n if j & block else j for j in range(n)]
+        odd_picks = [j + block for j in even_picks]
         swapped = list(vectors)
-        firsts = [j - block + n if j & block else j for j in range(n)]
         for low in (i for i in range(n) if not i & block):
-            for place, picks in ((low, firsts), (low + block, [j + block for j in firsts])):
+            high = low + block
+            for place, picks in ((low, even_picks), (high, odd_picks)):
                 mask = ir.VectorType(ir.IntType(32), n)(picks)
-                swapped[place] = builder.shuffle_vector(vectors[low], vectors[low + block], mask)
+                swapped[place] = builder.shuffle_vector(vectors[low], vectors[high], mask)
         vectors = swapped
     return vectors
 
@@ -180,17 +191,16 @@ def _tile_move(is_inward: bool) -> Any:
         X, rows, table = (
             context.make_array(signature.args[k])(context, builder, arguments[k]) for k in (0, 1, 3)
         )
-        whole, width, dtype = (
-            ir.IntType(64),
-            builder.extract_value(X.shape, 1),
-            signature.args[0].dtype,
-        )
-        n = 8 * CACHE_LINE // dtype.bitwidth
+        whole = ir.IntType(64)
+        width = builder.extract_value(X.shape, 1)
+        dtype = signature.args[0].dtype
+        n = 8 * CACHE_LINE // dtype.bitwidth  # A cache line holds this many numbers.
 
         def pointer(array: Any, row: Any, width: Any, column: Any) -> Any:
             first = builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
             return builder.bitcast(first, ir.VectorType(_VECTORS[dtype].element, n).as_pointer())
 
+        # The tile is moved in squares of n rows and n genes, each transposed in registers.
         for first in range(0, LANES, n):
             in_rows, in_lanes = [], []
             for k in range(n):
@@ -216,6 +226,7 @@ _tile_in, _tile_out = _tile_move(True), _tile_move(False)
 @inner
 def into_lanes(X: Floats, rows: Ints, start: int, stop: int, table: Floats) -> None:
     """Copy ``X[rows, start:stop]``, of 16 rows, to the top of ``table``, of shape (n, LANES)."""
+    # Whole cache lines go as tiles, and the genes after the last of them go one by one.
     step = CACHE_LINE // X.itemsize
     end_of_tiles = stop - (stop - start) % step
     for gene in range(start, end_of_tiles, step):
@@ -240,6 +251,7 @@ def out_of_lanes(X: Floats, rows: Ints, start: int, stop: int, table: Floats) ->
 def aligned_matrix(n_rows: int, n_columns: int, dtype: Any = np.float64) -> Floats:
     """Allocate zeros whose rows start on cache lines, and are padded to whole sets of lanes."""
     width = n_columns + -n_columns % LANES
+    # The buffer has room to skip to its first whole cache line.
     buffer = np.zeros(n_rows * width + LANES, dtype)
     skip = -buffer.ctypes.data % CACHE_LINE // buffer.itemsize
     return buffer[skip : skip + n_rows * width].reshape(n_rows, width)

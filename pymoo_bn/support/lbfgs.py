@@ -25,10 +25,16 @@ _Pairs = tuple[Floats, ...]
 Their shapes are (_MEMORY, n_var), (_MEMORY, n_var) and (_MEMORY,). Pair i is in slot i % _MEMORY.
 """
 
+# This many of the latest pairs estimate the curvature.
 _MEMORY = 10
+# The search has converged when this many steps together gain no more than the tolerance.
 _PATIENCE = 10
+# A step must gain this share of what its slope promises, which is Armijo's condition.
 _ENOUGH_DESCENT = 1e-4
+# Each backtrack at least halves the step, so after this many it is under a billionth of its length.
 _MOST_BACKTRACKS = 30
+# A pair is kept only if s·y is above this, because the direction divides by it.
+_LEAST_CURVATURE = 1e-300
 
 
 class UnboundedForm(NamedTuple):
@@ -61,22 +67,25 @@ def descend(function: Smooth, x: Floats, most_gradients: float, tolerance: float
     cost, gradient = function(x)
     memory = (*np.empty((2, _MEMORY, len(x))), np.empty(_MEMORY))
     direction = np.empty(len(x))
-    n_gradients, n_pairs, costs = 1, 0, [cost]
-    while cost > tolerance and (
-        len(costs) <= _PATIENCE or costs[-1 - _PATIENCE] - cost > tolerance
-    ):
+    n_gradients = 1
+    n_pairs = 0
+    costs = [cost]
+    while cost > tolerance and _is_gaining(costs, tolerance):
         slope = _direction(gradient, memory, n_pairs, direction)
         if not slope < 0:
             break
+        # Without pairs the direction has no scale, so the first try moves a distance of at most 1.
         length = 1.0 if n_pairs else 1 / max(math.sqrt(-slope), 1.0)
         for _ in range(_MOST_BACKTRACKS):
             if n_gradients >= most_gradients:
                 return Descent(x, cost, n_gradients, False)
             trial = x + length * direction
-            (new_cost, new_gradient), n_gradients = function(trial), n_gradients + 1
+            new_cost, new_gradient = function(trial)
+            n_gradients += 1
             if new_cost <= cost + _ENOUGH_DESCENT * length * slope:
                 break
-            # The next length is at the minimum of a parabola through the two costs and the slope.
+            # The next length is at the minimum of a parabola through the two costs and the slope,
+            # but between a tenth and a half of this one.
             shrink = -slope * length / (2 * (new_cost - cost - slope * length))
             length *= min(shrink, 0.5) if shrink > 0.1 else 0.1
         else:
@@ -87,6 +96,11 @@ def descend(function: Smooth, x: Floats, most_gradients: float, tolerance: float
     return Descent(x, cost, n_gradients, math.isfinite(cost))
 
 
+def _is_gaining(costs: list[float], tolerance: float) -> bool:
+    """Tell whether the latest steps gained more than ``tolerance``, or are too few to judge."""
+    return len(costs) <= _PATIENCE or costs[-1 - _PATIENCE] - costs[-1] > tolerance
+
+
 @jit
 def dot(a: Floats, b: Floats) -> float:
     """Compute Σ a_i b_i for two vectors of shape (n,).
@@ -95,8 +109,10 @@ def dot(a: Floats, b: Floats) -> float:
     """
     first = second = third = fourth = 0.0
     for i in range(len(a) // 4):
-        first, second = first + a[4 * i] * b[4 * i], second + a[4 * i + 1] * b[4 * i + 1]
-        third, fourth = third + a[4 * i + 2] * b[4 * i + 2], fourth + a[4 * i + 3] * b[4 * i + 3]
+        first += a[4 * i] * b[4 * i]
+        second += a[4 * i + 1] * b[4 * i + 1]
+        third += a[4 * i + 2] * b[4 * i + 2]
+        fourth += a[4 * i + 3] * b[4 * i + 3]
     for i in range(len(a) // 4 * 4, len(a)):
         first += a[i] * b[i]
     return (first + second) + (third + fourth)
@@ -111,12 +127,14 @@ def _remember(
     The four vectors have shape (n_var,). The result is the new number of pairs. Where s·y is not
     positive, the cost does not curve upwards, and the result is 0 so that the memory starts afresh.
     """
-    (steps, changes, curvatures), slot = memory, n_pairs % _MEMORY
+    steps, changes, curvatures = memory
+    slot = n_pairs % _MEMORY
     step, change = steps[slot], changes[slot]
     for i in range(len(x)):
-        step[i], change[i] = new_x[i] - x[i], new_gradient[i] - gradient[i]
+        step[i] = new_x[i] - x[i]
+        change[i] = new_gradient[i] - gradient[i]
     curvatures[slot] = dot(step, change)
-    return n_pairs + 1 if curvatures[slot] > 1e-300 else 0
+    return n_pairs + 1 if curvatures[slot] > _LEAST_CURVATURE else 0
 
 
 @jit
@@ -127,18 +145,22 @@ def _direction(gradient: Floats, memory: _Pairs, n_pairs: int, out: Floats) -> f
     ``out`` have shape (n_var,). The result is the slope along the direction, gradient·out.
     """
     steps, changes, curvatures = memory
-    shares, oldest = np.empty(_MEMORY), max(n_pairs - _MEMORY, 0)
+    shares = np.empty(_MEMORY)
+    oldest = max(n_pairs - _MEMORY, 0)
     for i in range(len(out)):
         out[i] = -gradient[i]
+    # From the newest pair to the oldest: α = s·out / s·y, and out loses α y.
     for pair in range(n_pairs - 1, oldest - 1, -1):
         slot = pair % _MEMORY
         shares[slot] = dot(steps[slot], out) / curvatures[slot]
         _add(out, -shares[slot], changes[slot])
+    # The first estimate of H is the identity times s·y / y·y, of the newest pair.
     if n_pairs:
         slot = (n_pairs - 1) % _MEMORY
         scale = curvatures[slot] / dot(changes[slot], changes[slot])
         for i in range(len(out)):
             out[i] *= scale
+    # From the oldest pair to the newest: β = y·out / s·y, and out gains (α − β) s.
     for pair in range(oldest, n_pairs):
         slot = pair % _MEMORY
         _add(out, shares[slot] - dot(changes[slot], out) / curvatures[slot], steps[slot])

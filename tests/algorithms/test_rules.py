@@ -84,17 +84,8 @@ def test_a_tie_is_no_success_and_replaces_only_in_the_shade_family():
     trials = tell(lshade, [10])
     np.testing.assert_array_equal(jade.pop.get("X"), parents)
     np.testing.assert_array_equal(lshade.pop.get("X"), trials)
-    assert (
-        jade.mean_F,
-        lshade.memory.position,
-        len(jade.parent_archive),
-        len(lshade.parent_archive),
-    ) == (
-        0.5,
-        0,
-        0,
-        0,
-    )
+    assert jade.mean_F == 0.5 and lshade.memory.position == 0
+    assert len(jade.parent_archive) == len(lshade.parent_archive) == 0
 
 
 def test_a_terminal_cell_stays_terminal():
@@ -132,7 +123,8 @@ def test_l_srtde_takes_f_from_the_success_rate_and_replaces_the_oldest():
 
 def test_donors_by_rank_follow_their_distribution_and_avoid_the_taken():
     drawn = draw_unlike(np.random.default_rng(0), np.arange(10), np.full(50_000, 1), pressure=3)
-    wanted = np.exp(-3 * np.arange(10) / 10) * (np.arange(10) != 1)
+    wanted = np.exp(-3 * np.arange(10) / 10)
+    wanted[1] = 0
     np.testing.assert_allclose(np.bincount(drawn) / 50_000, wanted / wanted.sum(), atol=0.006)
 
 
@@ -192,7 +184,8 @@ def test_the_best_is_that_of_the_latest_generation(kind):
     algorithm = started(kind(N), costs=range(N))[0]
     tell(algorithm, [20] * (N - 2) + [-1, -2])
     donors = algorithm._draw_recipe(N).donors
-    assert set(donors[:, int(not isinstance(algorithm, ClassicDE))]) <= {N - 2, N - 1}
+    best = donors[:, 0] if isinstance(algorithm, ClassicDE) else donors[:, 1]
+    assert set(best) <= {N - 2, N - 1}
 
 
 @pytest.mark.parametrize(

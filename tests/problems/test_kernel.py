@@ -18,7 +18,8 @@ def assert_plain_cll(problem, data, X):
 def test_any_dag_and_population_size_with_or_without_zero_cells(seed, size, share_of_zeros):
     problem, data, rng = reference.random_problem(seed)
     X = rng.random((size, problem.n_var))
-    assert_plain_cll(problem, data, X * (rng.random(X.shape) >= share_of_zeros))
+    X[rng.random(X.shape) < share_of_zeros] = 0
+    assert_plain_cll(problem, data, X)
 
 
 @pytest.mark.parametrize("name", ["chess", "soybean-large", "waveform-21"])

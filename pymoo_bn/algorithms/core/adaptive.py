@@ -16,11 +16,15 @@ from pymoo_bn.support.arrays import Floats, Ints
 
 
 def share_of_best() -> Any:
-    return real(0, 1, (0.02, 0.5), above=True)
+    """Declare the setting p: the share of the population from which x_pbest is drawn."""
+    return real(0, 1, tuned=(0.02, 0.5), above=True)
 
 
-class _Latest:
-    """One of the latest controls. It gives way to a subclass's own attribute of the same name."""
+class _LatestControl:
+    """An attribute that reads one of the two arrays in ``controls``.
+
+    Unlike a property, it lets a subclass keep something of its own under the same name.
+    """
 
     def __init__(self, place: int) -> None:
         self._place = place
@@ -47,7 +51,7 @@ class AdaptiveDE(DifferentialEvolution):
     p : float
         The share of the population that counts as best, 0.1 unless a subclass sets it.
     archive_rate : float
-        The capacity of ``parent_archive`` as a multiple of the population's size, likewise 1.
+        The capacity of ``parent_archive`` as a multiple of the population's size, 1 by default.
     parent_archive : object
         Its ``X`` holds parents that their trials have beaten, from which x_r2 may come.
     F, CR : ndarray of shape (n,)
@@ -74,8 +78,8 @@ class AdaptiveDE(DifferentialEvolution):
     archive_rate = 1.0
     may_lead_itself = True
     """Whether an individual can be its own x_pbest."""
-    F: Any = _Latest(0)
-    CR: Any = _Latest(1)
+    F: Any = _LatestControl(0)
+    CR: Any = _LatestControl(1)
 
     def count_best(self, n: int) -> Any:
         """Count the best individuals, from which x_pbest is drawn. This is a hook.
@@ -109,10 +113,19 @@ class AdaptiveDE(DifferentialEvolution):
             not self.may_lead_itself,
         )
 
-    def _pbest_rule(self, adaptation: int, F: Floats, CR: Floats, **own: Any) -> Rule:
-        own |= {"p": float(self.p), "archive_rate": float(self.archive_rate)}
-        own["avoid_self"] = not self.may_lead_itself
-        return Rule(adaptation, F, CR, bool(self.ties_replace), bool(self.invert_CR), **own)
+    def _pbest_rule(self, adaptation: int, F: Floats, CR: Floats, **others: Any) -> Rule:
+        """Make a ``Rule`` of this class's settings, and of the ``others`` that a subclass adds."""
+        return Rule(
+            adaptation,
+            F,
+            CR,
+            ties_replace=bool(self.ties_replace),
+            invert_CR=bool(self.invert_CR),
+            p=float(self.p),
+            archive_rate=float(self.archive_rate),
+            avoid_self=not self.may_lead_itself,
+            **others,
+        )
 
     def _archive_parents(self, rows: Ints) -> None:
         capacity = round_half_up(self.archive_rate * self._coming_size)
@@ -122,21 +135,23 @@ class AdaptiveDE(DifferentialEvolution):
 class RememberingDE(AdaptiveDE):
     """What the SHADE family shares: F and CR are drawn around the cells of a ``memory``."""
 
-    memory_size = whole(1, (1, 100))
-    archive_rate = real(0, math.inf, (0.0, 3.0))
+    memory_size = whole(1, tuned=(1, 100))
+    archive_rate = real(0, math.inf, tuned=(0.0, 3.0))
     first_memory = (0.5, 0.5)
+    """The values at which M_F and M_CR start."""
 
     def __init__(
         self, pop_size: int | None, memory_size: int, archive_rate: float, **options: Any
     ) -> None:
         super().__init__(pop_size, **options)
-        self.memory_size, self.archive_rate = memory_size, archive_rate
+        self.memory_size = memory_size
+        self.archive_rate = archive_rate
         self.memory = SuccessHistory(self.memory_size, *self.first_memory)
         self._built_size = self.memory_size
 
     def _setup(self, problem: Problem, **options: Any) -> None:
         super()._setup(problem, **options)
-        # A tuner changes the size after the memory was built.
+        # A tuner may have changed the size after the memory was built.
         if self.memory_size != self._built_size:
             self.memory = SuccessHistory(self.memory_size, *self.first_memory)
 

@@ -17,7 +17,8 @@ class ParentArchive:
     def of(cls, X: Floats) -> "ParentArchive":
         """Make an archive that holds, and owns, these rows."""
         archive = cls(X.shape[1])
-        archive._store, archive._size = X, len(X)
+        archive._store = X
+        archive._size = len(X)
         return archive
 
     @property
@@ -30,8 +31,9 @@ class ParentArchive:
     def update(self, X: Floats, rows: Ints, capacity: int, rng: np.random.Generator) -> None:
         """Add ``X[rows]``, and then drop random entries until at most ``capacity`` are left."""
         if capacity > len(self._store):
-            kept, self._store = self.X, np.zeros((capacity, X.shape[1]))
-            self._store[: len(kept)] = kept
+            larger = np.zeros((capacity, X.shape[1]))
+            larger[: self._size] = self.X
+            self._store = larger
         n_surplus = max(self._size + len(rows) - capacity, 0)
         self._size = _merge(self._store, self._size, X, rows, rng.random(n_surplus))
 
@@ -42,11 +44,13 @@ def _merge(store: Floats, size: int, X: Floats, rows: Ints, uniforms: Floats) ->
 
     Only the entries that must move are copied.
     """
+    # The entries below size are in the store, and those from size on are the new rows.
     entries = kept_entries(size + len(rows), uniforms)
     for place in range(len(entries)):
         entry = entries[place]
-        if entry != place or entry >= size:
-            source = store[entry] if entry < size else X[rows[entry - size]]
+        is_new = entry >= size
+        if is_new or entry != place:
+            source = X[rows[entry - size]] if is_new else store[entry]
             for j in range(len(source)):
                 store[place, j] = source[j]
     return len(entries)
@@ -54,7 +58,10 @@ def _merge(store: Floats, size: int, X: Floats, rows: Ints, uniforms: Floats) ->
 
 @jit
 def kept_entries(n: int, uniforms: Floats) -> Ints:
-    """Drop one of ``n`` entries for each of the ``uniforms``, and let the last take its place."""
+    """Drop a random one of ``n`` entries for each of the ``uniforms``, and list those that stay.
+
+    The last entry takes the place of each dropped one, so that most stay where they are.
+    """
     entries = np.empty(n, np.int64)
     for place in range(n):
         entries[place] = place

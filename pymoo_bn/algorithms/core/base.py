@@ -21,10 +21,11 @@ from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.checks import known_arguments, whole_number
 from pymoo_bn.support.memory import require_memory
 
-SMALLEST_DEFAULT_SIZE = 20
-# One array of this many genes takes 128 MiB.
+# A default population has at least this many individuals, however small the budget.
+_SMALLEST_DEFAULT_SIZE = 20
+# A default population has at most this many genes in all. One array of them takes 128 MiB.
 _MOST_GENES_BY_DEFAULT = 2**24
-# These copies are the population, the trials, and those that pymoo's evaluation makes.
+# A run holds this many copies of its genes: the population, the trials, and pymoo's own copies.
 _WORKING_COPIES = 7
 # This is the size of one of pymoo's Individual objects, without its genes.
 _BYTES_PER_INDIVIDUAL = 1_500
@@ -135,9 +136,10 @@ class EvolutionaryAlgorithm(ArrayAlgorithm):
 
         Examples
         --------
-        >>> from pymoo_bn import LSHADE
-        >>> LSHADE().default_size(10, 100_000)
-        180
+        >>> from pymoo_bn import JADE
+        >>> class TenPerVariable(JADE):
+        ...     def default_size(self, n_var, budget):
+        ...         return 10 * n_var
         """
         return min(100, budget / 20)
 
@@ -263,10 +265,10 @@ class EvolutionaryAlgorithm(ArrayAlgorithm):
 
         Examples
         --------
-        >>> from pymoo.problems import get_problem
         >>> from pymoo_bn import JADE
-        >>> JADE().setup(get_problem("sphere")).sample(3).shape
-        (3, 10)
+        >>> class Immigration(JADE):
+        ...     def search_locally(self):
+        ...         self.try_point(self.population.ranking()[-1], self.sample(1)[0])
         """
         if isinstance(self.sampling, np.ndarray):
             return self._made_valid(self.random_state.uniform(*self.box, (n, self.box.shape[1])))
@@ -287,13 +289,17 @@ class EvolutionaryAlgorithm(ArrayAlgorithm):
 
         Examples
         --------
-        >>> from pymoo.problems import get_problem
         >>> from pymoo_bn import JADE
-        >>> JADE().setup(get_problem("sphere")).evaluate([[0.5] * 10]).cost.tolist()
-        [0.0]
+        >>> class Opposition(JADE):
+        ...     def start(self):
+        ...         opposites = self.evaluate(self.box.sum(axis=0) - self.population.X)
+        ...         self.population = self.population.joined(opposites).best(self.pop_size)
         """
-        X = self._as_points(X, "evaluate was given")[: int(min(len(X), self.budget_left))]
-        return self.evaluate_aside(self._made_valid(X)) if len(X) else self.population.take([])
+        X = self._as_points(X, "evaluate was given")
+        n_affordable = int(min(len(X), self.budget_left))
+        if n_affordable == 0:
+            return self.population.take([])
+        return self.evaluate_aside(self._made_valid(X[:n_affordable]))
 
     def try_point(self, individual: int, x: Floats) -> float:
         """Evaluate one point, and let it replace an individual if it is better.
@@ -313,14 +319,17 @@ class EvolutionaryAlgorithm(ArrayAlgorithm):
 
         Examples
         --------
-        >>> from pymoo.problems import get_problem
         >>> from pymoo_bn import JADE
-        >>> algorithm = JADE().setup(get_problem("sphere"))
-        >>> algorithm.next()
-        >>> algorithm.try_point(0, [0.5] * 10) > 0
-        True
+        >>> class Polishing(JADE):
+        ...     def search_locally(self):
+        ...         best = self.population.ranking()[0]
+        ...         step = self.random_state.normal(0, 0.001 * self.spans)
+        ...         while self.try_point(best, self.population.X[best] + step) > 0:
+        ...             step *= 2
         """
-        trial, place = self.evaluate(np.asarray(x)[None]), np.array([individual])
+        trial = self.evaluate(np.asarray(x)[None])
+        place = np.array([individual])
+        # The trial is one point, or none once the budget is spent, and then the sum is 0.
         gain = float(trial.gains_over(self.population.take(place)).sum())
         if gain > 0:
             self.population.replace(place, trial, np.array([0]))
@@ -331,13 +340,17 @@ class EvolutionaryAlgorithm(ArrayAlgorithm):
         check_tunables(self)
         hints = Hints.of(problem)
         self.box = box_of(problem)
-        hooks = (getattr(self, name, self.start) for name in ("absorb", "select", "search_locally"))
+        # These hooks decide who survives. Only DE has select, and elsewhere start stands in for it.
+        hooks = (self.absorb, getattr(self, "select", self.start), self.search_locally)
         self._may_lose_best = any(not hook.__module__.startswith("pymoo_bn.") for hook in hooks)
+
         self.repair = _checked_repair(self.repair) or hints.suggested_repair
         # The problem's shortcuts assume its own repair, so they do not apply with another.
-        self._hints = hints if type(self.repair) is type(hints.suggested_repair) else Hints()
+        is_problems_repair = type(self.repair) is type(hints.suggested_repair)
+        self._hints = hints if is_problems_repair else Hints()
         # A problem may repair what it evaluates. With NoRepair, that stays out of the population.
         self._keeps_own_genes = type(self.repair) is NoRepair and bool(hints.suggested_repair)
+
         if self.sampling is None:
             self.sampling = hints.suggested_sampling
         if self.sampling is None:
@@ -348,6 +361,7 @@ class EvolutionaryAlgorithm(ArrayAlgorithm):
         require_population_memory(problem, self.pop_size, self.archive_rate)
 
     def _starting_size(self, problem: Problem) -> int:
+        """Take the size from given points, or else from ``pop_size``, or else from the hook."""
         if isinstance(self.sampling, np.ndarray):  # A Population is an ndarray too.
             X = self.sampling.get("X") if isinstance(self.sampling, Population) else self.sampling
             if X.ndim != 2 or X.shape[1] != problem.n_var:
@@ -360,7 +374,8 @@ class EvolutionaryAlgorithm(ArrayAlgorithm):
         if self.pop_size is not None:
             return self._checked_size(self.pop_size, "pop_size")
         wanted = self.default_size(problem.n_var, self.planned_budget)
-        return max(int(min(wanted, _MOST_GENES_BY_DEFAULT / problem.n_var)), SMALLEST_DEFAULT_SIZE)
+        largest = _MOST_GENES_BY_DEFAULT / problem.n_var
+        return max(int(min(wanted, largest)), _SMALLEST_DEFAULT_SIZE)
 
     def _checked_size(self, size: int, name: str) -> int:
         return whole_number(name, size, self.min_size, f" for {type(self).__name__}'s mutation")
@@ -381,53 +396,75 @@ class EvolutionaryAlgorithm(ArrayAlgorithm):
         self.start()
 
     def _propose(self, most: float) -> Floats:
+        """Make the trials, cut them to the budget, and bring them into the bounds."""
         trials = self._raw_trials(self._n_trials(most))
         trials = trials[: int(min(len(trials), most))]
-        if self.repair is not None:
-            trials = self._repaired(trials)
-            # The user's repair may know nothing of the bounds.
-            if (
-                self._hints.repair_in_place
-                or ((self.box[0] <= trials) & (trials <= self.box[1])).all()
-            ):
-                return trials
-        inside = self.keep_in_bounds(trials)
-        if inside is not trials:
-            trials = self._as_points(inside, "keep_in_bounds returned", len(trials))
-        return trials if self.repair is None else self._repaired(trials)
+        if self.repair is None:
+            return self._kept_in_bounds(trials)
+        # A repair gets the raw trials. The problem's own repair keeps to the bounds.
+        trials = self._repaired(trials)
+        if self._hints.repair_in_place is not None:
+            return trials
+        # The user's repair may know nothing of them, and then runs again on the moved trials.
+        if ((self.box[0] <= trials) & (trials <= self.box[1])).all():
+            return trials
+        return self._repaired(self._kept_in_bounds(trials))
 
     def _raw_trials(self, n: int) -> Floats:
+        """Call ``propose``, and check its result."""
         return self._as_points(self.propose(n), "propose returned")
 
+    def _kept_in_bounds(self, trials: Floats) -> Floats:
+        """Call ``keep_in_bounds``, and check its result."""
+        inside = self.keep_in_bounds(trials)
+        if inside is trials:
+            return trials
+        return self._as_points(inside, "keep_in_bounds returned", len(trials))
+
     def _n_trials(self, most: float) -> int:
-        if len(self.population) < self.min_size:
-            self._checked_size(len(self.population), "The population's size")
-        return int(min(len(self.population), most))
+        """Count the next trials: one for each individual, but no more than ``most``."""
+        size = len(self.population)
+        if size < self.min_size:
+            self._checked_size(size, "The population's size")  # This raises the error.
+        return int(min(size, most))
 
     def _select(self, trials: ArrayPopulation) -> None:
-        before = len(self.population)
-        self._coming_size = size = max(int(self.next_size()), self.min_size)
+        """End a generation: absorb the trials, resize the population, and search locally."""
+        old_size = len(self.population)
+        # The size is chosen first, because the capacity of an archive follows it.
+        size = max(int(self.next_size()), self.min_size)
+        self._coming_size = size
         if self._may_lose_best:
             self._remember_best(trials)
         self.absorb(trials)
-        size = len(self.population) if size == before else size  # The absorption may resize too.
-        # The worst individuals are dropped (L-SHADE, Algorithm 2, lines 21 to 24).
+        # Where next_size asks for no change, any size that absorb has left stands.
+        if size != old_size:
+            self._drop_or_sample(size)
+        self.search_locally()
+
+    def _drop_or_sample(self, size: int) -> None:
+        """Drop the worst individuals (L-SHADE, Algorithm 2, lines 21 to 24), or sample new ones."""
         if size < len(self.population):
             self.population._keep_best(size)
         elif size > len(self.population):
             newcomers = self.evaluate(self.sample(size - len(self.population)))
             self.population = self.population.joined(newcomers)
-        self.search_locally()
 
     def _as_points(self, given: Any, source: str, n: int | None = None) -> Floats:
-        """Check that a hook's result is ``n`` points, or some, in an array that may be changed."""
+        """Check that a hook's result is ``n`` points, or at least one if ``n`` is None.
+
+        Return them in an array that may be changed without changing the population. ``source``
+        says in an error where they came from.
+        """
         X = np.require(given, float, ["C", "W"])
         if X.ndim != 2 or X.shape != (n or max(len(X), 1), self.problem.n_var):
             raise SettingError(
                 f"In {type(self).__name__}, {source} the shape {X.shape}. It must be "
                 f"({n or 'n_points'}, {self.problem.n_var})."
             )
-        return X.copy() if self.is_initialized and np.may_share_memory(X, self.population.X) else X
+        if self.is_initialized and np.may_share_memory(X, self.population.X):
+            return X.copy()
+        return X
 
     def _made_valid(self, X: Floats) -> Floats:
         """Clip points to the bounds and repair them, for points that have no parent."""
@@ -440,6 +477,7 @@ class EvolutionaryAlgorithm(ArrayAlgorithm):
         return ArrayPopulation._from_costs(X, self._hints.cost_of_repaired(X))
 
     def _repaired(self, X: Floats) -> Floats:
+        """Apply the repair by the fastest way that it allows. ``X`` may be changed."""
         if self._hints.repair_in_place is not None:
             self._hints.repair_in_place(X)
             return X
@@ -453,14 +491,15 @@ class EvolutionaryAlgorithm(ArrayAlgorithm):
         return np.ascontiguousarray(X, dtype=float)
 
     def _note_gene_type(self, repaired: Floats) -> None:
-        """Hand the problem whole numbers, if a repair makes them."""
+        """Note whether the repair makes whole numbers, so that the problem gets them as such."""
         is_whole = self.repair is not None and repaired.dtype.kind in "iub"
         self._gene_type = repaired.dtype if is_whole else None
 
 
 def require_population_memory(problem: Problem, pop_size: int, archive_rate: float) -> None:
     """Raise an error if the population, its working copies and its archive exceed the memory."""
-    per_individual = 8 * problem.n_var * (_WORKING_COPIES + archive_rate) + _BYTES_PER_INDIVIDUAL
+    bytes_per_copy = 8 * problem.n_var
+    per_individual = bytes_per_copy * (_WORKING_COPIES + archive_rate) + _BYTES_PER_INDIVIDUAL
     require_memory(
         int(pop_size * per_individual),
         f"A population of {pop_size:,} with {problem.n_var:,} variables",

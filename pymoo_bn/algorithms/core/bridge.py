@@ -10,6 +10,7 @@ from pymoo.constraints.adaptive import AdaptiveConstraintHandling
 from pymoo.core.algorithm import Algorithm
 from pymoo.core.callback import Callback
 from pymoo.core.evaluator import Evaluator
+from pymoo.core.individual import Individual
 from pymoo.core.meta import Meta
 from pymoo.core.population import Population
 from pymoo.core.problem import Problem
@@ -41,18 +42,24 @@ Observer = Callable[[Floats, Floats, int], None]
 """A function that is told a batch's costs and violations, and the evaluations spent before it."""
 
 _NO_LIMITS = Limits()
-_STANDARD_HOOKS = ("infill", "advance", "_infill", "_advance")
+# A subclass that overrides one of these methods of pymoo's expects individuals in each generation.
+_PYMOO_HOOKS = ("infill", "advance", "_infill", "_advance")
 
 
 def _view(name: str, source: Callable[[Any], ArrayPopulation | None]) -> Any:
     """Make a property that builds one of pymoo's populations from arrays when it is first read."""
 
     def read(self: Any) -> Population | None:
-        if name not in self._views and (arrays := source(self)) is not None:
-            self._views[name] = arrays._to_population(self._gene_type)
+        if name not in self._views:
+            arrays = source(self)
+            if arrays is not None:
+                self._views[name] = arrays._to_population(self._gene_type)
         return self._views.get(name)
 
-    return property(read, lambda self, population: self._views.update({name: population}))
+    def write(self: Any, population: Population | None) -> None:
+        self._views[name] = population
+
+    return property(read, write)
 
 
 class ArrayAlgorithm(Versioned, Algorithm):
@@ -60,7 +67,11 @@ class ArrayAlgorithm(Versioned, Algorithm):
 
     A subclass must override ``_first_population``, ``_propose`` and ``_select``. Building pymoo's
     ``pop``, ``opt`` and ``off`` takes longer than a cheap objective does, so they are built only
-    when read.
+    when read. They are kept in ``_views`` until the arrays change.
+
+    A generation takes one of two ways. ``next`` works on the arrays alone where it can. With ask
+    and tell, or where the user's evaluator or archive needs individuals, pymoo calls ``_infill``
+    and ``_advance``, which convert to and from them.
     """
 
     options: tuple[str, ...] = PYMOO_OPTIONS
@@ -75,6 +86,7 @@ class ArrayAlgorithm(Versioned, Algorithm):
     _gene_type: Any = None
     """The type in which the problem and the user get the genes, if not floats."""
     _asked: Floats | None = None
+    """The points of the last ``ask``, until ``tell``."""
     _keeps_own_genes = False
     """Whether to ignore the genes that the problem hands back."""
 
@@ -82,6 +94,7 @@ class ArrayAlgorithm(Versioned, Algorithm):
         self._views: dict[str, Population | None] = {}
         self._trials: ArrayPopulation | None = None
         self._limits: Limits | None = None
+        # What n_eval must be after the next tell, since the user's own evaluator may not count.
         self._count_after_tell = 0
         super().__init__(**{"output": SingleObjectiveOutput(), **options})
 
@@ -103,18 +116,16 @@ class ArrayAlgorithm(Versioned, Algorithm):
     def setup(self, problem: Problem, **options: Any) -> "ArrayAlgorithm":
         known_arguments(f"Running {type(self).__name__}", options, (*self.options, "progress"))
         _require_real_single_objective(problem, type(self).__name__)
-        options = {"verbose": self.verbose} | {
-            key: value for key, value in options.items() if value is not None
-        }
+        # An option of None leaves the constructor's value as it is.
+        options = {key: value for key, value in options.items() if value is not None}
+        options.setdefault("verbose", self.verbose)
         options["seed"] = checked_seed(options.get("seed", self.seed))
-        if self.termination is None:
-            options.setdefault(
-                "termination", MaximumFunctionCallTermination(default_budget(problem))
-            )
+        if self.termination is None and "termination" not in options:
+            options["termination"] = MaximumFunctionCallTermination(default_budget(problem))
         self.callback = self.callback or Callback()
         self._limits = None
         self._has_standard_hooks = all(
-            getattr(type(self), hook) is getattr(ArrayAlgorithm, hook) for hook in _STANDARD_HOOKS
+            getattr(type(self), hook) is getattr(ArrayAlgorithm, hook) for hook in _PYMOO_HOOKS
         )
         super().setup(problem, **options)
         if isinstance(self, Meta) and not hasattr(self, "box"):
@@ -124,6 +135,7 @@ class ArrayAlgorithm(Versioned, Algorithm):
 
     @property
     def limits(self) -> Limits:
+        """The termination's hard limits, which are found again in each generation."""
         if self._limits is None:
             self._limits = Limits.of(self.termination)
         return self._limits
@@ -143,6 +155,7 @@ class ArrayAlgorithm(Versioned, Algorithm):
 
     @property
     def evaluations_left(self) -> float:
+        """The most trials for the next generation. Unlike ``budget_left``, it is never 0."""
         return self.limits.evaluations_left(self.evaluator.n_eval)
 
     @property
@@ -163,8 +176,10 @@ class ArrayAlgorithm(Versioned, Algorithm):
 
     def best(self) -> ArrayPopulation:
         """Return the best point so far, which may date from before a restart."""
-        leader, aside = self.population.best(1), self.set_aside
-        return aside if aside is not None and aside.gains_over(leader)[0] > 0 else leader
+        leader = self.population.best(1)
+        if self.set_aside is not None and self.set_aside.gains_over(leader)[0] > 0:
+            return self.set_aside
+        return leader
 
     @property
     def best_cost(self) -> float:
@@ -180,8 +195,8 @@ class ArrayAlgorithm(Versioned, Algorithm):
     def run(self) -> Result:
         """Run to the end, and return pymoo's result."""
         if self.has_next():
-            self.next()
-            for _ in self._run_ahead(math.inf, 1.0):
+            self.next()  # The faster way needs an evaluated population.
+            for _ in self._run_ahead(last=math.inf, share=1.0):
                 pass
         return super().run()
 
@@ -198,7 +213,8 @@ class ArrayAlgorithm(Versioned, Algorithm):
         if not self._can_skip_populations():
             super().next()
             return
-        self._trials = self._counted(self._evaluated(self._next_points()), self.evaluator.n_eval)
+        trials = self._evaluated(self._next_points())
+        self._trials = self._counted(trials, self.evaluator.n_eval)
         self._select(self._trials)
         self._views = {}
         self._post_advance()
@@ -211,20 +227,23 @@ class ArrayAlgorithm(Versioned, Algorithm):
         return self._propose(self.evaluations_left)
 
     def _evaluated(self, X: Floats) -> ArrayPopulation:
+        """Evaluate points without pymoo's evaluator, and so without counting them."""
         out = self.problem.evaluate(
             self._typed(X),
             return_values_of=["F", "G", "H"],
             return_as_dictionary=True,
             algorithm=self,
         )
-        genes = X if self._keeps_own_genes or out.get("X") is None else np.asarray(out["X"], float)
-        return ArrayPopulation._from_values({**out, "X": genes})
+        # A problem that repairs what it evaluates hands the repaired genes back.
+        if out.get("X") is not None and not self._keeps_own_genes:
+            X = np.asarray(out["X"], float)
+        return ArrayPopulation._from_values({**out, "X": X})
 
     def _typed(self, X: Floats) -> Floats:
         return X if self._gene_type is None else X.astype(self._gene_type)
 
     def _counted(self, points: ArrayPopulation, spent_before: int) -> ArrayPopulation:
-        """Count freshly evaluated points, which another evaluator than ours may have done."""
+        """Count freshly evaluated points, unless an evaluator has done so, and report them."""
         self.evaluator.n_eval = max(self.evaluator.n_eval, spent_before + len(points.cost))
         points.born.fill(self.n_iter or 0)
         if self.observer is not None:
@@ -253,6 +272,7 @@ class ArrayAlgorithm(Versioned, Algorithm):
 
     def _initialize_infill(self) -> Population:
         population = self._first_population()
+        # Given individuals that are evaluated already cost nothing. The others may be too many.
         is_new = np.array([not individual.evaluated for individual in population])
         affordable = ~is_new | (np.cumsum(is_new) <= self.evaluations_left)
         self._count_after_tell = self.evaluator.n_eval + int(np.sum(is_new & affordable))
@@ -261,12 +281,14 @@ class ArrayAlgorithm(Versioned, Algorithm):
     def _initialize_advance(self, infills: Population, **kwargs: Any) -> None:
         spent = max(self.evaluator.n_eval, self._count_after_tell)
         self.population = self._told(infills, None, max(spent - len(infills), 0))
-        self.evaluator.n_eval, self._views = spent, {"off": infills}
+        self.evaluator.n_eval = spent
+        self._views = {"off": infills}
         self._start()
 
     def _infill(self) -> Population:
         self._judge()
-        X = self._asked = self._next_points()
+        X = self._next_points()
+        self._asked = X
         self._n_asked = len(X)
         self._count_after_tell = self.evaluator.n_eval + len(X)
         return Population.new(X=self._typed(X), index=np.arange(len(X)))
@@ -277,16 +299,18 @@ class ArrayAlgorithm(Versioned, Algorithm):
             raise SettingError(
                 f"tell() needs, once, all the individuals of the last ask(), and got {n_told}."
             )
+        # The user may tell them in any order, but trial i must meet parent i.
         if all(individual.get("index") is not None for individual in infills):
             infills = infills[np.argsort(infills.get("index"))]
         self._judge()
-        asked, self._asked = self._asked, None
+        asked = self._asked
+        self._asked = None
         self._trials = self._told(infills, asked, self._count_after_tell - n_told)
         self._select(self._trials)
         if isinstance(self, AdaptiveConstraintHandling):
             self._judge(is_final=True)
             self._remember_best(self._trials)  # Under ε, the population may lose it.
-        del self._n_asked
+        del self._n_asked  # A second tell is then refused.
         self._views = {"off": infills}
 
     def _told(self, infills: Population, asked: Floats | None, spent: int) -> ArrayPopulation:
@@ -300,12 +324,14 @@ class ArrayAlgorithm(Versioned, Algorithm):
 
     def _remember_best(self, trials: ArrayPopulation) -> None:
         """Set the best of these trials aside, if it is the best point so far."""
-        self.set_aside = self.best().joined(trials.best(1)).best(1)
+        leaders = self.best().joined(trials.best(1))
+        self.set_aside = leaders.best(1)
 
     def _judge(self, is_final: bool = False) -> None:
-        """Under pymoo's adaptive constraint handling, measure the violations as it now wants.
+        """Under pymoo's adaptive constraint handling, measure all violations by its current ε.
 
-        Between generations they are the true ones, so that the result is really feasible.
+        With ``is_final``, at a generation's end, they become the true ones again, so that the
+        result is really feasible.
         """
         if isinstance(self, AdaptiveConstraintHandling):
             for held in vars(self).values():
@@ -319,7 +345,7 @@ class ArrayAlgorithm(Versioned, Algorithm):
         super()._post_advance()
         if self.evaluator.n_eval < self.limits.evaluations or self.termination.has_terminated():
             return
-        self._limits = None
+        self._limits = None  # A callback may just have raised the limit.
         # A termination that wraps the limit could wait for more generations, so end it here.
         if self.evaluator.n_eval >= self.limits.evaluations:
             self.termination.terminate()
@@ -330,21 +356,10 @@ class ArrayAlgorithm(Versioned, Algorithm):
         population = self._views.get("pop")
         if population is None:
             return
-        population = population.view(Population) if isinstance(population, np.ndarray) else None
-        if population is None or not len(population):
+        if not isinstance(population, np.ndarray) or not len(population):
             raise SettingError("pop must stay a Population with individuals in it.")
-        known = {row.tobytes() for row in self.population.X}
-        old_costs = set(self.population.values["F"][:, 0].tolist())
-        # An individual is stale if it has no cost, or has new genes but one of the old costs.
-        stale = [
-            index
-            for index, individual in enumerate(population)
-            if not has_cost(individual)
-            or (
-                np.asarray(individual.X, dtype=float).tobytes() not in known
-                and np.asarray(individual.F).item() in old_costs
-            )
-        ]
+        population = population.view(Population)
+        stale = _stale_individuals(population, self.population)
         if len(stale) >= self.evaluations_left:
             return  # The budget ends before the edits could matter.
         if stale:
@@ -353,6 +368,20 @@ class ArrayAlgorithm(Versioned, Algorithm):
             )
         self.population = ArrayPopulation._from_population(population)
         self._views.pop("opt", None)
+
+
+def _stale_individuals(edited: Population, original: ArrayPopulation) -> list[int]:
+    """List the individuals that have no cost, or that have new genes but one of the old costs."""
+    old_genes = {row.tobytes() for row in original.X}
+    old_costs = set(original.values["F"][:, 0].tolist())
+
+    def is_stale(individual: Individual) -> bool:
+        if not has_cost(individual):
+            return True
+        has_moved = np.asarray(individual.X, dtype=float).tobytes() not in old_genes
+        return has_moved and np.asarray(individual.F).item() in old_costs
+
+    return [index for index, individual in enumerate(edited) if is_stale(individual)]
 
 
 def _require_real_single_objective(problem: Problem, name: str) -> None:

@@ -26,10 +26,14 @@ class Hints:
     repair_in_place: Callable[[Floats], None] | None = None
     """A thread-safe function that applies ``suggested_repair`` to any rows of a matrix."""
     threads: int = 1
+    """The most threads that may build and repair the trials."""
     cost_of_repaired: Callable[[Floats], Floats] | None = None
     """The objective of rows that ``suggested_repair`` returned, where there are no constraints."""
     batch_scorer: Callable[[], Any] | None = None
-    """It makes an object whose ``repair_and_score`` does both of those in compiled code."""
+    """A function that makes the object by which compiled generations repair and score trials.
+
+    That object has the methods ``repair_and_score``, ``sketch`` and ``bound_costs``.
+    """
     cost_and_gradient: Smooth | None = None
     """The objective of one vector, and its gradient."""
     unbounded_form: Callable[[], UnboundedForm] | None = None

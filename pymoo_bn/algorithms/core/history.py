@@ -12,6 +12,7 @@ TERMINAL = -np.inf
 REVIVABLE = -1.0
 """What the authors' code writes for ⊥. It gives CR = 0 too, until the cell is overwritten."""
 
+# A larger memory is surely a mistake. The papers use from 5 to some hundreds of cells.
 _MOST_CELLS = 1_000_000
 
 
@@ -66,10 +67,13 @@ class SuccessHistory:
 
         Examples
         --------
-        >>> import numpy as np
-        >>> from pymoo_bn import SuccessHistory
-        >>> SuccessHistory(3).draw(np.random.default_rng(0), 5)[0].shape
-        (5,)
+        >>> from pymoo_bn import AdaptiveDE, SuccessHistory
+        >>> class Remembering(AdaptiveDE):
+        ...     def start(self):
+        ...         self.memory = SuccessHistory(10)
+        ...
+        ...     def draw_controls(self, n):
+        ...         return self.memory.draw(self.random_state, n)
         """
         return draw_controls(rng, self.F, self.CR, n)
 
@@ -83,8 +87,10 @@ class SuccessHistory:
 
         Examples
         --------
-        >>> from pymoo_bn import SuccessHistory
-        >>> SuccessHistory(3).record(0.7, 0.9)
+        >>> from pymoo_bn import SHADE
+        >>> class LargestGain(SHADE):
+        ...     def adapt(self, F, CR, weights):
+        ...         self.memory.record(F[weights.argmax()], CR[weights.argmax()])
         """
         self.F[self.position] = F
         if self.CR[self.position] != TERMINAL:

@@ -1,19 +1,25 @@
 """Local searches that improve one individual, within an allowance of evaluations."""
 
 import contextlib
-from collections.abc import Callable
+import math
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pymoo_bn.algorithms.core.base import EvolutionaryAlgorithm
 from pymoo_bn.algorithms.core.hints import Hints
+from pymoo_bn.algorithms.core.population import HUGE_GAIN
 from pymoo_bn.support.arrays import Floats
-from pymoo_bn.support.lbfgs import EVALUATIONS_PER_GRADIENT, descend
+from pymoo_bn.support.lbfgs import EVALUATIONS_PER_GRADIENT, Smooth, descend
 
-_TOLERANCE = 1e-7
-_PROBE = 1e-8
+# L-BFGS has converged when its last steps gain less than this share of the best cost.
+_RELATIVE_TOLERANCE = 1e-7
+# A finite difference moves a variable by this share of its size, about the root of a float's ε.
+_DIFFERENCE_STEP = 1e-8
+# At most this many points of the finite differences are in memory at once.
 _PROBES_AT_ONCE = 256
+# MTS-LS1's step starts as this share of a variable's bounds, and again once it is this small.
 _FIRST_STEP = 0.2
 _SMALLEST_STEP = 1e-15
 
@@ -23,24 +29,30 @@ def offers_gradient(hints: Hints) -> bool:
 
 
 def follow_gradient(algorithm: EvolutionaryAlgorithm, individual: int, allowance: int) -> bool:
-    """Improve individual ``individual`` by L-BFGS, and return whether the descent converged.
+    """Improve an individual by L-BFGS, and return whether the descent converged.
 
-    The gradient is the problem's own, or else comes from finite differences.
+    It spends at most ``allowance`` evaluations. The gradient is the problem's own, or else comes
+    from finite differences.
     """
-    hints, x = Hints.of(algorithm.problem), algorithm.population.X[individual].copy()
+    hints = Hints.of(algorithm.problem)
+    x = algorithm.population.X[individual].copy()
     price = EVALUATIONS_PER_GRADIENT if offers_gradient(hints) else len(x) + 1
-    most = (allowance - 1) // price  # One evaluation is kept for the end point.
-    if most < 1:
+    most_gradients = (allowance - 1) // price  # One evaluation is kept for the end point.
+    if most_gradients < 1:
         return False
+
     if hints.unbounded_form:
         form = hints.unbounded_form()
-        tolerance = _TOLERANCE * max(algorithm.best_cost, 1.0)
-        end = descend(form.cost_and_gradient, form.enter(x), most, tolerance)
-        x, n_gradients, converged = form.leave(end.x), end.n_gradients, end.converged
+        tolerance = _RELATIVE_TOLERANCE * max(algorithm.best_cost, 1.0)
+        end = descend(form.cost_and_gradient, form.enter(x), most_gradients, tolerance)
+        x = form.leave(end.x)
+        n_gradients, converged = end.n_gradients, end.converged
     else:
-        function = hints.cost_and_gradient or (lambda x: _by_differences(algorithm, x))
-        x, n_gradients, converged = _within_bounds(function, x, algorithm.box, most)
-    algorithm.evaluator.n_eval += EVALUATIONS_PER_GRADIENT * n_gradients * offers_gradient(hints)
+        function = hints.cost_and_gradient or partial(_by_differences, algorithm)
+        x, n_gradients, converged = _within_bounds(function, x, algorithm.box, most_gradients)
+
+    if offers_gradient(hints):  # Finite differences were counted as they were evaluated.
+        algorithm.evaluator.n_eval += EVALUATIONS_PER_GRADIENT * n_gradients
     algorithm.try_point(individual, x)
     return converged
 
@@ -57,25 +69,31 @@ class CoordinateSearch:
         self._gains = np.full(len(spans), np.inf)  # Untried variables go first.
 
     def __call__(self, algorithm: EvolutionaryAlgorithm, individual: int, allowance: int) -> None:
-        """Improve individual ``individual`` until ``allowance`` evaluations are spent.
+        """Improve an individual until ``allowance`` evaluations are spent.
 
         The first pass tries each variable once, in random order. Later passes go in order of the
         last gain, and stay on a variable while it improves.
         """
         end = algorithm.evaluator.n_eval + allowance
         while True:
+            # The sort is stable, so variables of equal gain stay in their random order.
             shuffled = algorithm.random_state.permutation(len(self.steps))
             for gene in shuffled[np.argsort(-self._gains[shuffled], kind="stable")]:
-                is_first_pass, gain, total = self._gains[gene] == np.inf, 1.0, 0.0
-                while gain > 0 and not (is_first_pass and total):
+                is_untried = self._gains[gene] == np.inf
+                total_gain = 0.0
+                while True:
                     if algorithm.evaluator.n_eval >= end:
                         return
                     gain = self._try(algorithm, individual, gene, end)
-                    self._gains[gene] = total = min(total + max(gain, 0.0), 1e300)
+                    total_gain = min(total_gain + max(gain, 0.0), HUGE_GAIN)
+                    self._gains[gene] = total_gain
+                    if is_untried or gain <= 0:
+                        break
 
     def _try(self, algorithm: EvolutionaryAlgorithm, individual: int, gene: int, end: int) -> float:
         """Apply MTS-LS1's rule to variable j = ``gene`` with its step s_j, and return the gain."""
-        x, step = algorithm.population.X[individual].copy(), self.steps[gene]
+        x = algorithm.population.X[individual].copy()
+        step = self.steps[gene]
         # The first try is x_j − s_j. If that is worse, the second is x_j + s_j / 2.
         x[gene] -= step
         gain = algorithm.try_point(individual, x)
@@ -88,44 +106,50 @@ class CoordinateSearch:
         return gain
 
 
-def _within_bounds(
-    function: Callable[[Floats], tuple[float, Floats]], x: Floats, box: Floats, most: int
-) -> tuple[Floats, int, bool]:
+def _within_bounds(function: Smooth, x: Floats, box: Floats, most: int) -> tuple[Floats, int, bool]:
     """Run SciPy's L-BFGS-B for at most ``most`` calls, since its own limit is not exact.
 
     Return the best point, the number of calls, and whether SciPy stopped by itself.
     """
     from scipy.optimize import Bounds, minimize  # It is slow to import, and seldom needed.
 
-    best, lowest, n_calls, converged = x, np.inf, 0, False
+    best_x = x
+    best_cost = np.inf
+    n_calls = 0
 
     def counted(point: Floats) -> tuple[float, Floats]:
-        nonlocal best, lowest, n_calls
+        """Note the best point, and break out of SciPy at the limit or at a value it cannot use."""
+        nonlocal best_x, best_cost, n_calls
         if n_calls == most:
             raise StopIteration
-        (cost, gradient), n_calls = function(point), n_calls + 1
+        cost, gradient = function(point)
+        n_calls += 1
         if not (np.isfinite(cost) and np.isfinite(gradient).all()):
             raise StopIteration
-        if cost < lowest:
-            best, lowest = point.copy(), cost
+        if cost < best_cost:
+            best_x, best_cost = point.copy(), cost
         return cost, gradient
 
+    converged = False
     # Sums split among BLAS threads would make the result depend on their number.
     with contextlib.suppress(StopIteration), threadpool_limits(1):
         options = {"maxfun": most + 1, "maxiter": most + 1, "ftol": 1e-13, "gtol": 1e-10}
         minimize(counted, x, jac=True, method="L-BFGS-B", bounds=Bounds(*box), options=options)
         converged = True
-    return best, n_calls, converged
+    return best_x, n_calls, converged
 
 
 def _by_differences(algorithm: EvolutionaryAlgorithm, x: Floats) -> tuple[float, Floats]:
     """Return the cost at ``x`` and its gradient by one-sided differences, in n_var + 1 calls."""
-    steps = _PROBE * np.maximum(np.abs(x), 1)
+    # A step goes up, or down where that would pass the upper bound.
+    steps = _DIFFERENCE_STEP * np.maximum(np.abs(x), 1)
     steps[x + steps > algorithm.box[1]] *= -1
-    costs = [algorithm.evaluate(x[None]).cost]
-    for genes in np.array_split(np.arange(len(x)), -(-len(x) // _PROBES_AT_ONCE)):
+    cost = algorithm.evaluate(x[None]).cost
+    # Each probe is x with one variable moved by its step.
+    probe_costs = []
+    for genes in np.array_split(np.arange(len(x)), math.ceil(len(x) / _PROBES_AT_ONCE)):
         probes = np.tile(x, (len(genes), 1))
         probes[np.arange(len(genes)), genes] += steps[genes]
-        costs.append(algorithm.evaluate(probes).cost)
+        probe_costs.append(algorithm.evaluate(probes).cost)
     with np.errstate(invalid="ignore", over="ignore"):
-        return float(costs[0][0]), (np.concatenate(costs[1:]) - costs[0]) / steps
+        return float(cost[0]), (np.concatenate(probe_costs) - cost) / steps

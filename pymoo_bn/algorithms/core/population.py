@@ -11,6 +11,10 @@ from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import jit
 from pymoo_bn.support.migrations import Versioned
 
+HUGE_GAIN = 1e300
+"""What the infinite gain over a cost of inf or NaN is cut to, so that sums of gains stay finite."""
+
+# pymoo counts an equality constraint as met within this distance.
 _EQUALITY_TOLERANCE = Individual.default_config()["cv_eq"]["eps"]
 
 
@@ -53,35 +57,43 @@ class ArrayPopulation(Versioned):
         violation: Floats,
         born: Ints | None = None,
     ) -> None:
-        self.values, self.cost, self.violation = values, cost, violation
+        self.values = values
+        self.cost = cost
+        self.violation = violation
         self.born = np.zeros(len(cost), dtype=np.int64) if born is None else born
         self._ranking: Ints | None = None
 
     @classmethod
     def _from_values(cls, values: dict[str, Any]) -> "ArrayPopulation":
+        """Make a population of what a problem returned, with the points as ``X``."""
         values = {key: array for key, array in values.items() if array is not None and array.size}
         values["F"] = values["F"].reshape(-1, 1)
-        if len(values) == 2:
+        if len(values) == 2:  # There are only X and F.
             return cls._from_costs(values["X"], values["F"].ravel())
+        # The violation adds up how far each G is above 0, and each |H| above the tolerance.
         violation = np.zeros(len(values["X"]))
         if "G" in values:
             violation += np.maximum(values["G"], 0).sum(axis=1)
         if "H" in values:
             violation += np.maximum(np.abs(values["H"]) - _EQUALITY_TOLERANCE, 0).sum(axis=1)
+        # The fmin of NaN and inf is inf.
         return cls(values, np.fmin(values["F"].ravel(), np.inf), np.fmin(violation, np.inf))
 
     @classmethod
     def _from_costs(cls, X: Floats, costs: Floats) -> "ArrayPopulation":
+        """Make a population of points that have no constraints."""
         return cls({"X": X, "F": costs[:, None]}, np.fmin(costs, np.inf), np.zeros(len(X)))
 
     @classmethod
     def _from_population(cls, population: Population) -> "ArrayPopulation":
+        """Convert pymoo's individuals, which must be evaluated."""
         if not all(map(has_cost, population)):
             raise SettingError("Every individual needs its F. Evaluate them before tell().")
         values = {
             key: np.array(population.get(key), dtype=float).reshape(len(population), -1)
             for key in "XFGH"
         }
+        # Anything else that the problem returned for all of them is carried along.
         extras = set.intersection(*(individual.evaluated for individual in population))
         values |= {key: population.get(key) for key in sorted(extras - set(values))}
         points = cls._from_values(values)
@@ -89,6 +101,7 @@ class ArrayPopulation(Versioned):
         return points
 
     def _to_population(self, gene_type: Any = None) -> Population:
+        """Convert to pymoo's individuals, which count as evaluated."""
         X = self.X if gene_type is None else self.X.astype(gene_type)
         population = Population.new(
             **self.values | {"X": X, "n_gen": self.born, "n_iter": self.born}
@@ -122,7 +135,8 @@ class ArrayPopulation(Versioned):
 
         Examples
         --------
-        >>> best = lambda population: population.X[population.ranking()[0]]
+        >>> def best_point(population):
+        ...     return population.X[population.ranking()[0]]
         """
         if self._ranking is None:
             self._ranking = np.lexsort((self.cost, self.violation))
@@ -143,7 +157,8 @@ class ArrayPopulation(Versioned):
 
         Examples
         --------
-        >>> feasible = lambda population: population.take(population.violation == 0)
+        >>> def feasible(population):
+        ...     return population.take(population.violation == 0)
         """
         rows = _as_rows(rows)
         values = {key: array[rows] for key, array in self.values.items()}
@@ -164,7 +179,8 @@ class ArrayPopulation(Versioned):
 
         Examples
         --------
-        >>> centre_of_elite = lambda population: population.best(5).X.mean(axis=0)
+        >>> def centre_of_elite(population):
+        ...     return population.best(5).X.mean(axis=0)
         """
         return self.take(self.ranking()[:size])
 
@@ -183,12 +199,17 @@ class ArrayPopulation(Versioned):
 
         Examples
         --------
-        >>> survivors = lambda parents, trials: parents.joined(trials).best(len(parents))
+        >>> def survivors(parents, trials):
+        ...     return parents.joined(trials).best(len(parents))
         """
         shared = [key for key in self.values if key in other.values]
         values = {key: np.concatenate([self.values[key], other.values[key]]) for key in shared}
-        pairs = zip(self._essentials()[2:], other._essentials()[2:], strict=True)
-        return ArrayPopulation(values, *map(np.concatenate, pairs))
+        return ArrayPopulation(
+            values,
+            np.concatenate([self.cost, other.cost]),
+            np.concatenate([self.violation, other.violation]),
+            np.concatenate([self.born, other.born]),
+        )
 
     def gains_over(self, parents: "ArrayPopulation") -> Floats:
         """Measure how much each point improves on the parent in the same row.
@@ -206,7 +227,8 @@ class ArrayPopulation(Versioned):
 
         Examples
         --------
-        >>> success_rate = lambda trials, parents: (trials.gains_over(parents) > 0).mean()
+        >>> def success_rate(trials, parents):
+        ...     return (trials.gains_over(parents) > 0).mean()
         """
         if len(parents.cost) < len(self.cost):
             raise SettingError(f"{len(self)} points cannot be paired with {len(parents)} parents.")
@@ -230,9 +252,11 @@ class ArrayPopulation(Versioned):
         ...     population.replace(population.ranking()[-1:], trials, trials.ranking()[:1])
         """
         if not self.values.keys() <= other.values.keys():
+            # Values that the new points lack cannot be kept for the others either.
             self.values = {key: self.values[key] for key in self.values if key in other.values}
         rows = _as_rows(rows)
-        self._copy(other, rows if sources is None else _as_rows(sources), rows)
+        sources = rows if sources is None else _as_rows(sources)
+        self._copy(other, sources, rows)
         self._ranking = None
 
     def _keep_best(self, size: int) -> None:
@@ -240,19 +264,24 @@ class ArrayPopulation(Versioned):
         holes, fillers, self._ranking = compaction(self.ranking(), size)
         self._copy(self, fillers, holes)
         self.values = {key: array[:size] for key, array in self.values.items()}
-        self.cost, self.violation, self.born = (array[:size] for array in self._essentials()[2:])
+        self.cost = self.cost[:size]
+        self.violation = self.violation[:size]
+        self.born = self.born[:size]
 
     def _copy(self, other: "ArrayPopulation", sources: Ints, places: Ints) -> None:
+        """Copy rows ``sources`` of the other population to rows ``places`` of this one."""
         _copy_rows(other._essentials(), sources, self._essentials(), places)
         for key, array in self.values.items():
             if key != "X" and key != "F":
                 array[places] = other.values[key][sources]
 
     def _essentials(self) -> tuple[Floats, ...]:
+        """Return the arrays that every population has."""
         return self.values["X"], self.values["F"], self.cost, self.violation, self.born
 
 
 def _as_rows(rows: Any) -> Ints:
+    """Turn one row, several rows or a mask into an array of rows."""
     array = np.atleast_1d(rows)
     return array.nonzero()[0] if array.dtype == bool else array.astype(np.int64, copy=False)
 
@@ -263,6 +292,7 @@ def has_cost(individual: Individual) -> bool:
 
 @jit
 def _gains(cost: Floats, violation: Floats, old_cost: Floats, old_violation: Floats) -> Floats:
+    # Equal values are not subtracted, because inf − inf is NaN.
     gains = np.zeros(len(cost))
     for i in range(len(cost)):
         if violation[i] != old_violation[i]:
@@ -277,20 +307,22 @@ def _copy_rows(
     source: tuple[Floats, ...], sources: Ints, target: tuple[Floats, ...], places: Ints
 ) -> None:
     """Copy rows ``sources`` to rows ``places``, between two populations' essentials."""
-    if len(sources) != len(places) or source[0].shape[1] != target[0].shape[1]:
+    X, F, cost, violation, born = target
+    new_X, new_F, new_cost, new_violation, new_born = source
+    # Compiled code does not check its indices, and these may come from the user.
+    if len(sources) != len(places) or new_X.shape[1] != X.shape[1]:
         raise IndexError("The rows to replace and their sources differ in shape.")
     for i in range(len(places)):
         row, place = sources[i], places[i]
-        if not (
-            -len(source[2]) <= row < len(source[2]) and -len(target[2]) <= place < len(target[2])
-        ):
+        if not (-len(new_cost) <= row < len(new_cost) and -len(cost) <= place < len(cost)):
             raise IndexError("A row to replace, or its source, is not in the population.")
-        old, new = target[0][place], source[0][row]
-        for j in range(len(new)):
-            old[j] = new[j]
-        target[1][place, 0] = source[1][row, 0]
-        target[2][place], target[3][place] = source[2][row], source[3][row]
-        target[4][place] = source[4][row]
+        genes, new_genes = X[place], new_X[row]
+        for j in range(len(new_genes)):
+            genes[j] = new_genes[j]
+        F[place, 0] = new_F[row, 0]
+        cost[place] = new_cost[row]
+        violation[place] = new_violation[row]
+        born[place] = new_born[row]
 
 
 @jit
@@ -300,13 +332,20 @@ def compaction(ranking: Ints, size: int) -> tuple[Ints, Ints, Ints]:
     Return the rows among those that fall vacant, the rows that move into them, and the ranking
     after the move.
     """
-    kept, holes, fillers = ranking[:size].copy(), np.empty_like(ranking), np.empty_like(ranking)
-    n_holes = n_fillers = 0
+    # A loser within the first rows leaves a hole.
+    holes = np.empty_like(ranking)
+    n_holes = 0
     for loser in ranking[size:]:
-        holes[n_holes] = loser
-        n_holes += loser < size
+        if loser < size:
+            holes[n_holes] = loser
+            n_holes += 1
+    # As many survivors lie past those rows. Each moves into the next hole, and keeps its rank.
+    fillers = np.empty_like(ranking)
+    new_ranking = ranking[:size].copy()
+    n_fillers = 0
     for rank in range(size):
-        if kept[rank] >= size:
-            fillers[n_fillers], kept[rank] = kept[rank], holes[n_fillers]
+        if ranking[rank] >= size:
+            fillers[n_fillers] = ranking[rank]
+            new_ranking[rank] = holes[n_fillers]
             n_fillers += 1
-    return holes[:n_holes], fillers[:n_holes], kept
+    return holes[:n_holes], fillers[:n_holes], new_ranking

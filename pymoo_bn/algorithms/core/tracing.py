@@ -13,11 +13,13 @@ from pymoo.termination import get_termination
 
 from pymoo_bn.algorithms.core.bridge import ArrayAlgorithm
 from pymoo_bn.errors import SettingError
-from pymoo_bn.support.arrays import Floats
+from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import jit, vectorised
 
 RECORDS = ("F", "CR", "size", "diversity", "best")
+"""The standard traces. A recorder takes any other name as an attribute of the algorithm."""
 N_MARKS = 40
+"""The number of evenly spaced points in a run at which the traces are measured."""
 
 
 class Traced(NamedTuple):
@@ -36,28 +38,35 @@ class Recorder:
 
     def __init__(self, names: Sequence[str] = ()) -> None:
         self.improvements: list[tuple[int, float]] = []
-        self.traces: dict[str, list[float]] = {n: [] for n in ("evaluations", *names) if names}
-        self._lowest, self.next_mark = math.inf, 0.0 if names else math.inf
+        self.traces: dict[str, list[float]] = {}
+        self.next_mark = math.inf  # The traces are next measured at this share of the run.
+        self._lowest = math.inf
+        if names:
+            self.traces = {name: [] for name in ("evaluations", *names)}
+            self.next_mark = 0.0
 
     def watch(self, algorithm: Algorithm) -> None:
         """Have every evaluation of an algorithm that is set up reported here."""
         if isinstance(algorithm, ArrayAlgorithm):
             algorithm.observer = self._observe
             return
-        evaluator, earlier = algorithm.evaluator, algorithm.evaluator.callback
+        # pymoo's own algorithms report through their evaluator's callback.
+        evaluator = algorithm.evaluator
+        users_callback = evaluator.callback
 
         def observe(points: Population) -> None:
-            if earlier:
-                earlier(points)
+            if users_callback:
+                users_callback(points)
             costs = np.array([point.F[0] for point in points], dtype=float)
             is_constrained = algorithm.problem.has_constraints()
             violations = points.get("cv") if is_constrained else np.zeros(len(costs))
-            self._observe(costs, violations.astype(float), max(evaluator.n_eval - len(costs), 0))
+            spent_before = max(evaluator.n_eval - len(costs), 0)
+            self._observe(costs, violations.astype(float), spent_before)
 
         evaluator.callback = observe
 
     def after_generation(self, algorithm: Algorithm, share: float) -> None:
-        """Add to the traces, at most ``N_MARKS`` times in a run and at its end, a share of 1."""
+        """Add to the traces if this ``share`` of the run has reached the next mark, or the end."""
         if share < self.next_mark:
             return
         self.next_mark = min((math.floor(share * N_MARKS) + 1) / N_MARKS, 1.0)
@@ -66,10 +75,12 @@ class Recorder:
                 values.append(_measured(algorithm, name))
 
     def at_end(self, x: Floats) -> None:
+        """Keep the run's best point, if that was asked for."""
         if "best" in self.traces:
             self.traces["best"] = np.asarray(x, dtype=float).tolist()
 
     def _observe(self, costs: Floats, violations: Floats, spent: int) -> None:
+        """Note the improvements in a batch that follows ``spent`` evaluations."""
         at = _next_below(costs, violations, 0, self._lowest)
         while at >= 0:
             self._lowest = float(costs[at])
@@ -96,41 +107,76 @@ def run_traced(
     algorithm.setup(problem, termination=termination, seed=seed, verbose=algorithm.verbose)
     if recorder:
         recorder.watch(algorithm)
-    trace: dict[int, float] = {}
-    best, lowest = None, (math.inf, math.inf)
+    last = generations or math.inf
+    # Our algorithms can tell their best cost without building pymoo's individuals.
     is_quick = isinstance(algorithm, ArrayAlgorithm) and not problem.has_constraints()
-    last, reached = generations or math.inf, 0.0
+    progress = _Progress()
+    best_x = None
+    mark_reached = 0.0
     while algorithm.has_next() and (algorithm.n_gen or 1) <= last:
+        # Any faster generations run first, up to the recorder's next mark and once for each mark.
         mark = min(recorder.next_mark, 1.0) if recorder else 1.0
-        if is_quick and algorithm.is_initialized and reached < mark:
-            reached = mark
-            for counts, costs in algorithm._run_ahead(last, mark):
-                is_lower = np.diff(costs, prepend=lowest[1]) < 0
-                trace.update(zip(counts[is_lower].tolist(), costs[is_lower].tolist(), strict=True))
-                lowest = 0.0, float(costs[-1])
-                _show(bar, lowest[1], counts[-1] / algorithm.limits.evaluations)
+        if is_quick and algorithm.is_initialized and mark_reached < mark:
+            mark_reached = mark
+            for spent, costs in algorithm._run_ahead(last, mark):
+                progress.add_stretch(spent, costs)
+                _show(bar, progress.cost, spent[-1] / algorithm.limits.evaluations)
+
+        # One ordinary generation follows.
         algorithm.next()
         if is_quick:
-            found = 0.0, algorithm.best_cost
+            progress.add_generation(algorithm.evaluator.n_eval, 0.0, algorithm.best_cost)
         else:
             leader = min(algorithm.opt, key=_standing)
-            found = _standing(leader)
-            best = np.array(leader.X) if found < lowest else best
-        if found < lowest:
-            lowest = found
-            if not found[0] and found[1] < math.inf:
-                trace[int(algorithm.evaluator.n_eval)] = found[1]
-        share = max(algorithm.termination.perc, ((algorithm.n_gen or 1) - 1) / last)
+            if progress.add_generation(algorithm.evaluator.n_eval, *_standing(leader)):
+                best_x = np.array(leader.X)
+        n_generations = (algorithm.n_gen or 1) - 1
+        share = max(algorithm.termination.perc, n_generations / last)
         if recorder:
             recorder.after_generation(algorithm, share)
-        _show(bar, lowest[1], share)
-    best, (violation, cost) = algorithm.opt[0].X if is_quick else best, lowest
-    if best is None or (cost == math.inf and not violation):
+        _show(bar, progress.cost, share)
+
+    if is_quick:
+        best_x = algorithm.opt[0].X
+    if best_x is None or (progress.cost == math.inf and progress.violation == 0):
         raise SettingError(f"{type(algorithm).__name__} found no feasible point of finite cost.")
     if recorder:
-        recorder.at_end(best)
-    spent = int(algorithm.evaluator.n_eval)
-    return Traced(best, cost, spent, tuple((trace and trace | {spent: cost}).items()), violation)
+        recorder.at_end(best_x)
+    evaluations = int(algorithm.evaluator.n_eval)
+    trace = progress.trace_until(evaluations)
+    return Traced(best_x, progress.cost, evaluations, trace, progress.violation)
+
+
+class _Progress:
+    """The violation and cost of a run's best point, and each generation that improved on it."""
+
+    def __init__(self) -> None:
+        self.violation = math.inf
+        self.cost = math.inf
+        self._cost_by_evaluations: dict[int, float] = {}
+
+    def add_generation(self, spent: int, violation: float, cost: float) -> bool:
+        """Note the best point after a generation, and return whether it is the best so far."""
+        is_better = (violation, cost) < (self.violation, self.cost)
+        if is_better:
+            self.violation, self.cost = violation, cost
+            if violation == 0 and cost < math.inf:
+                self._cost_by_evaluations[int(spent)] = cost
+        return is_better
+
+    def add_stretch(self, spent: Ints, costs: Floats) -> None:
+        """Note the best cost after each of several generations, in which all is feasible."""
+        is_lower = np.diff(costs, prepend=self.cost) < 0
+        improvements = zip(spent[is_lower].tolist(), costs[is_lower].tolist(), strict=True)
+        self._cost_by_evaluations.update(improvements)
+        self.violation = 0.0
+        self.cost = float(costs[-1])
+
+    def trace_until(self, spent: int) -> tuple[tuple[int, float], ...]:
+        """Return ``Traced.trace``, which is empty if no feasible point had a finite cost."""
+        if not self._cost_by_evaluations:
+            return ()
+        return tuple((self._cost_by_evaluations | {spent: self.cost}).items())
 
 
 def _show(bar: Any, cost: float, share: float) -> None:
@@ -156,7 +202,8 @@ def _measured(algorithm: Any, name: str) -> float:
         return _mean_distance_to_centre(X) if len(X) else math.nan
     try:
         if name in ("F", "CR") and population is not None:
-            values = algorithm.controls[name == "CR"]
+            F, CR = algorithm.controls
+            values = F if name == "F" else CR
             return float(values.sum()) / len(values)
         return float(np.mean(attrgetter(name)(algorithm)))
     except (AttributeError, TypeError):
@@ -174,10 +221,12 @@ def _next_below(costs: Floats, violations: Floats, first: int, lowest: float) ->
 
 @vectorised
 def _mean_distance_to_centre(X: Floats) -> float:
-    centre, total = np.zeros(X.shape[1]), 0.0
+    """Compute the mean Euclidean distance of the rows of ``X`` from their own mean."""
+    centre = np.zeros(X.shape[1])
     for i in range(len(X)):
         for j in range(X.shape[1]):
             centre[j] += X[i, j] / len(X)
+    total = 0.0
     for i in range(len(X)):
         square = 0.0
         for j in range(X.shape[1]):

@@ -14,12 +14,15 @@ class Tunable:
     """An attribute that reads as a plain value, while the object's ``__dict__`` holds a Variable.
 
     pymoo looks for Variables there, and sets them without any check, so a run checks them again.
-    ``check(name, value)`` returns a valid value. A plain value goes into a copy of ``usual``, if
-    there is one, which makes it one of the settings that are tuned by default.
+    ``check(name, value)`` returns a valid value. If there is a ``default_range``, a plain value is
+    kept in a copy of that Variable, so that the setting is tuned even if the user gave no range.
     """
 
-    def __init__(self, check: Callable[[str, Any], Any], usual: Variable | None = None) -> None:
-        self._check, self._usual = check, usual
+    def __init__(
+        self, check: Callable[[str, Any], Any], default_range: Variable | None = None
+    ) -> None:
+        self._check = check
+        self._default_range = default_range
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
@@ -34,35 +37,49 @@ class Tunable:
         return held.value if isinstance(held, Variable) else held
 
     def __set__(self, instance: Any, given: Any) -> None:
-        is_variable = isinstance(given, Variable)
-        value = self._check(self._name, value_of(given) if is_variable else given)
+        # The range is the given one, or else the one that the setting had, or else the default.
         earlier = instance.__dict__.get(self._name)
-        holder = given if is_variable else earlier if isinstance(earlier, Variable) else self._usual
-        if holder is not None:
-            (holder := copy.copy(holder)).set(value)
-        instance.__dict__[self._name] = value if holder is None else holder
+        if isinstance(given, Variable):
+            variable, value = given, _value_of(given)
+        elif isinstance(earlier, Variable):
+            variable, value = earlier, given
+        else:
+            variable, value = self._default_range, given
+        value = self._check(self._name, value)
+        if variable is None:
+            instance.__dict__[self._name] = value
+        else:
+            variable = copy.copy(variable)  # Other objects may hold the same one.
+            variable.set(value)
+            instance.__dict__[self._name] = variable
 
 
 def real(low: float, high: float, tuned: tuple[float, float] | None, above: bool = False) -> Any:
-    """Declare a number in [low, high], or (low, high]. By default it is tuned within ``tuned``."""
-    return Tunable(
-        partial(real_number, low=low, high=high, above=above), tuned and Real(None, tuned)
-    )
+    """Declare a number in [low, high], or in (low, high] if it must be ``above`` the first.
+
+    Unless the user gives a range, it is tuned within ``tuned``, or not at all if that is None.
+    """
+    check = partial(real_number, low=low, high=high, above=above)
+    return Tunable(check, None if tuned is None else Real(None, tuned))
 
 
 def whole(least: int, tuned: tuple[int, int] | None) -> Any:
-    """Declare a whole number. By default it is tuned within ``tuned``."""
-    return Tunable(partial(whole_number, minimum=least), tuned and Integer(None, tuned))
+    """Declare a whole number of at least ``least``. ``tuned`` is as for ``real``."""
+    check = partial(whole_number, minimum=least)
+    return Tunable(check, None if tuned is None else Integer(None, tuned))
 
 
-def value_of(variable: Any) -> Any:
+def _value_of(variable: Any) -> Any:
     """Return a Variable's value or, if it has none yet, its first option or its bounds' middle."""
     if variable.value is not None:
         return variable.value
-    if options := list(getattr(variable, "options", None) or ()):
+    options = list(getattr(variable, "options", None) or ())
+    if options:
         return options[0]
     bounds: Any = getattr(variable, "bounds", (None, None))
-    return None if None in bounds else variable.vtype(sum(bounds) / 2)
+    if None in bounds:
+        return None
+    return variable.vtype(sum(bounds) / 2)
 
 
 def check_tunables(instance: Any) -> None:

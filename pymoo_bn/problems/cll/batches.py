@@ -36,16 +36,20 @@ from pymoo_bn.support.lanes import (
 from pymoo_bn.support.sums import pairwise_sum
 
 # Below these, a single may have lost digits, and the bound is given up.
-_SMALLEST_SAFE_PRODUCT, _SMALLEST_SAFE_SUM = 1e-37, 1e-6
+_SMALLEST_SAFE_PRODUCT = 1e-37
+_SMALLEST_SAFE_SUM = 1e-6
 
 
 class Sketches(NamedTuple):
     """Sixteen trials in single precision, and the working space for their bounds."""
 
     genes: Floats
+    """A row for each trial, reflected into [0, 1] but not yet normalised."""
     lanes: Ints
+    """The numbers 0 to 15, which are the rows of ``genes`` that go into the lanes."""
     piece: Floats
     scales: Floats
+    """1 / the sum of each table row in the piece."""
     space: Workspace
     error: float
     """The most that rounding to singles can add to a loss."""
@@ -66,18 +70,29 @@ class BatchScorer(NamedTuple):
 
 
 def batch_scorer(rows: RowIndex, plan: ProductPlan, row_starts: Ints) -> BatchScorer:
+    """Allocate what one thread needs to repair, score and bound batches of trials."""
     slots = np.argsort(rows.cells)
     cells = rows.cells[slots]
-    wanted = np.column_stack([cells, np.searchsorted(row_starts, cells, "right") - 1, slots])
-    piece, space = room_for_piece(row_starts), workspace(rows, plan)
-    singles = [aligned_matrix(len(a), LANES, np.float32) for a in (piece, piece, *space[:3])]
+    table_rows = np.searchsorted(row_starts, cells, "right") - 1
+    wanted = np.column_stack([cells, table_rows, slots])
+    piece = room_for_piece(row_starts)
+    space = workspace(rows, plan)
+
+    def singles_like(doubles: Floats) -> Floats:
+        return aligned_matrix(len(doubles), LANES, np.float32)
+
     sketches = Sketches(
-        aligned_matrix(LANES, row_starts[-1], np.float32),
-        np.arange(LANES, dtype=np.int64),
-        singles[0],
-        singles[1],
-        Workspace(singles[2], singles[3], singles[4], space.results),
-        _rounding_error(rows, row_starts),
+        genes=aligned_matrix(LANES, row_starts[-1], np.float32),
+        lanes=np.arange(LANES, dtype=np.int64),
+        piece=singles_like(piece),
+        scales=singles_like(piece),
+        space=Workspace(
+            singles_like(space.table),
+            singles_like(space.products),
+            singles_like(space.totals),
+            space.results,
+        ),
+        error=_rounding_error(rows, row_starts),
     )
     losses = np.empty((LANES, len(plan.blocks) - 1))
     return BatchScorer(rows, plan, row_starts, wanted, piece, space, losses, sketches)
@@ -89,6 +104,7 @@ def _rounding_error(rows: RowIndex, row_starts: Ints) -> float:
     After the reflection, which is exact, only positive numbers are added, multiplied and divided.
     So each rounding moves a row's logarithm by at most half of ε.
     """
+    # Count the roundings: in normalising a cell, in one rival's odds, and in a row's posterior.
     per_cell = int(np.diff(row_starts).max()) + 4
     per_odds = rows.slots.shape[1] * (2 * per_cell + 3)
     roundings = 2 * (per_odds + rows.n_classes) + 3  # With subgroups, odds are divided by odds.
@@ -106,10 +122,12 @@ def repair_and_score(scorer: BatchScorer, X: Floats, members: Ints, costs: Float
     k = 0
     while row < len(row_starts) - 1:
         offset, row = repair_piece(X, members, row_starts, row, piece)
+        # Copy the piece's wanted cells into their slots.
         while k < len(wanted) and wanted[k, 1] < row:
             cell = load(piece, wanted[k, 0] - offset)
             store(space.table, wanted[k, 2], maximum(cell, every(FLOOR)))
             k += 1
+    # The blocks' losses are added as population_loss adds them, so that both round alike.
     for block in range(losses.shape[1]):
         score_block(space, rows, plan, block, losses[: len(costs)])
     for lane in range(len(costs)):
@@ -128,9 +146,9 @@ def sketch(scorer: BatchScorer, trial: Floats, lane: int) -> None:
 def bound_costs(scorer: BatchScorer, bounds: Floats) -> None:
     """Write a number that its cost certainly exceeds for each of the first few sketches."""
     space, error = scorer.sketches.space, scorer.sketches.error
-    store(
-        space.results, 0, as_doubles(_normalise(scorer.sketches, scorer.row_starts, scorer.wanted))
-    )
+    # Each bound starts below 0 by the most that rounding can add, or at −inf if it is given up.
+    least_sums = _normalise(scorer.sketches, scorer.row_starts, scorer.wanted)
+    store(space.results, 0, as_doubles(least_sums))  # Single lanes can be read only from memory.
     for lane in range(len(bounds)):
         bounds[lane] = -error if space.results[0, lane] > _SMALLEST_SAFE_SUM else -math.inf
     for block in range(len(scorer.plan.blocks) - 1):
@@ -147,16 +165,19 @@ def _normalise(sketches: Sketches, row_starts: Ints, wanted: Ints) -> Any:
     """Fill the kernel's table from the sketches, and return each one's least sum of a table row."""
     genes, lanes, piece, scales, space, _ = sketches
     first: Any = np.int64(0)  # A literal would have the callee compiled twice.
-    k, one, least = 0, every(np.float32(1)), every(np.float32(1))
+    k = 0
+    least = one = every(np.float32(1))
     while first < len(row_starts) - 1:
         offset, end, end_row = piece_span(row_starts, first, genes.shape[1])
         into_lanes(genes, lanes, offset, end, piece)
+        # Add up each table row of the piece.
         for row in range(first, end_row):
             total = load(piece, row_starts[row] - offset)
             for cell in range(row_starts[row] + 1 - offset, row_starts[row + 1] - offset):
                 total = add(total, load(piece, cell))
             store(scales, row - first, divide(one, total))
             least = minimum(least, total)
+        # Only the cells that the kernel wants are divided by their row's sum.
         while k < len(wanted) and wanted[k, 1] < end_row:
             share = multiply(load(piece, wanted[k, 0] - offset), load(scales, wanted[k, 1] - first))
             store(space.table, wanted[k, 2], maximum(every(np.float32(FLOOR)), share))

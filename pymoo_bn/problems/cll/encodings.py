@@ -37,9 +37,11 @@ class Logarithms(Probabilities):
     bounds = (-10.0, 10.0)
 
     def repair(self, X: Floats) -> None:
+        # Unlike a clip, this also turns NaN into the lower bound.
         np.fmin(np.fmax(X, self.bounds[0], out=X), self.bounds[1], out=X)
 
     def cells(self, X: Floats) -> Floats:
+        # Less the upper bound, each exponential is in (0, 1], so the repair only normalises.
         cells = np.exp(X - self.bounds[1])
         repair_rows(cells, self._row_starts)
         return cells
@@ -49,10 +51,9 @@ class Logarithms(Probabilities):
 
         Where a row spans more than the bounds allow, its smallest cells are raised.
         """
-        logs, starts = floored_logs(cells), self._row_starts[:-1]
-        high, low = (
-            extreme.reduceat(logs, starts, axis=-1) for extreme in (np.maximum, np.minimum)
-        )
+        logs = floored_logs(cells)
+        high = np.maximum.reduceat(logs, self._row_starts[:-1], axis=-1)
+        low = np.minimum.reduceat(logs, self._row_starts[:-1], axis=-1)
         middle = np.maximum((high + low) / 2, high - self.bounds[1])
         genes = logs - np.repeat(middle, np.diff(self._row_starts), axis=-1)
         return np.clip(genes, *self.bounds)

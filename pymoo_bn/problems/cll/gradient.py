@@ -10,6 +10,10 @@ from pymoo_bn.problems.cll.rows import RowIndex, log_of_own
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.jit import jit
 
+# A score further below the largest counts as this far. Its share of the sum is nothing either way,
+# and its exponential stays clear of the subnormal floats, which are slow.
+_LOWEST_SCORE = -300.0
+
 
 def loss_and_gradient(logs: Floats, rows: RowIndex) -> tuple[float, Floats]:
     """Compute −CLL and its gradient with respect to free log-weights, in which it is convex.
@@ -66,7 +70,7 @@ def loss_by_logits(
     gradient = np.bincount(rows.cells, by_slot, len(logs))
     if penalty:
         loss += penalty.add_gradient(floored, gradient)
-    gradient *= logs == floored
+    gradient[logs < floored] = 0.0  # Below the floor, the loss does not depend on the cell.
     _through_softmax(gradient, cells, row_starts)
     return loss, gradient
 
@@ -79,20 +83,28 @@ def _two_classes(logs: Floats, rows: RowIndex, gradient: Floats) -> float:
     sign s is 1 for class 1 and −1 for class 0. ``logs`` and ``gradient`` have shape (n_slots,).
     The gradient is written into ``gradient``, and the loss is returned.
     """
-    margins, slopes, loss = np.empty(len(logs)), np.zeros(len(logs)), 0.0
+    # Slots come in pairs, one for each class. The first of a pair holds its margin and its slope.
+    margins = np.empty(len(logs))
+    slopes = np.zeros(len(logs))
     for slot in range(0, len(logs), 2):
         margins[slot] = logs[slot + 1] - logs[slot]
+    loss = 0.0
     for row in range(len(rows.weights)):
-        slots, sign, margin = rows.slots[row], 2.0 * rows.classes[row] - 1, 0.0
+        slots = rows.slots[row]
+        sign = 2.0 * rows.classes[row] - 1
+        margin = 0.0
         for family in range(len(slots)):
-            margin += margins[np.uint32(slots[family])]
+            margin += margins[np.uint32(slots[family])]  # An unsigned index needs no test of sign.
+        # ln(1 + exp(−s m)) = ln(1 + exp(−|m|)) + max(−s m, 0), which cannot overflow.
         odds = math.exp(-abs(margin))
         loss += rows.weights[row] * (math.log1p(odds) + max(-sign * margin, 0.0))
+        # The derivative with respect to m is −s w P(the other class | row).
         slope = -sign * rows.weights[row] * (odds if sign * margin > 0 else 1.0) / (1 + odds)
         for family in range(len(slots)):
             slopes[np.uint32(slots[family])] += slope
     for slot in range(0, len(logs), 2):
-        gradient[slot], gradient[slot + 1] = -slopes[slot], slopes[slot]
+        gradient[slot] = -slopes[slot]
+        gradient[slot + 1] = slopes[slot]
     return loss
 
 
@@ -107,36 +119,53 @@ def _many_classes(logs: Floats, rows: RowIndex, gradient: Floats) -> float:
     Classes go four at a time, so that their sums stay in registers. The arrays are padded for the
     spare places in the last four, whose scores are ignored and whose derivatives are 0.
     """
-    n_classes, loss = rows.n_classes, 0.0
-    padded, slopes = np.zeros(len(logs) + 4), np.zeros(len(logs) + 4)
+    n_classes, n_subgroups = rows.n_classes, rows.n_subgroups
+    padded = np.zeros(len(logs) + 4)
     for slot in range(len(logs)):
         padded[slot] = logs[slot]
-    scores, within = np.zeros(n_classes + 4), np.ones(rows.n_subgroups)
-    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
+    slopes = np.zeros(len(logs) + 4)
+    scores = np.zeros(n_classes + 4)
+    within = np.ones(n_subgroups)  # This is P(subgroup | row, y).
+    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)  # They keep an index unsigned.
+    loss = 0.0
     for row in range(len(rows.weights)):
-        slots, weight, truth = rows.slots[row], rows.weights[row], rows.classes[row] * len(within)
+        slots = rows.slots[row]
+        weight = rows.weights[row]
+        first_own = rows.classes[row] * n_subgroups
+
+        # The score z_c is the sum of the row's log-weights under class c.
         for label in range(0, n_classes, 4):
             a = b = c = d = 0.0
             for family in range(len(slots)):
                 at = np.uint64(slots[family] + label)
-                a, b = a + padded[at], b + padded[at + one]
-                c, d = c + padded[at + two], d + padded[at + three]
+                a += padded[at]
+                b += padded[at + one]
+                c += padded[at + two]
+                d += padded[at + three]
             scores[label], scores[label + 1], scores[label + 2], scores[label + 3] = a, b, c, d
-        largest, total = scores[0], 0.0
+        largest = scores[0]
         for label in range(n_classes):
             largest = max(largest, scores[label])
         own = log_of_own(scores, rows, row)
-        for subgroup in range(len(within) * (len(within) > 1)):
-            within[subgroup] = math.exp(scores[truth + subgroup] - own)
+        if n_subgroups > 1:
+            for subgroup in range(n_subgroups):
+                within[subgroup] = math.exp(scores[first_own + subgroup] - own)
+
+        # The loss is w (ln Σ_c exp z_c − z_y), with the largest score taken out of the sum.
         loss += weight * (largest - own)
+        total = 0.0
         for label in range(n_classes):
-            scores[label] = math.exp(max(scores[label] - largest, -300.0))
+            scores[label] = math.exp(max(scores[label] - largest, _LOWEST_SCORE))
             total += scores[label]
         loss += weight * math.log(total)
+
+        # The scores become their derivatives, w (P(c | row) − [c = y]).
         for label in range(n_classes + 4):
             scores[label] *= weight / total if label < n_classes else 0.0
-        for subgroup in range(len(within)):
-            scores[truth + subgroup] -= weight * within[subgroup]
+        for subgroup in range(n_subgroups):
+            scores[first_own + subgroup] -= weight * within[subgroup]
+
+        # Each log-weight of the row gets the derivative of the score that it is part of.
         for label in range(0, n_classes, 4):
             a, b, c, d = scores[label], scores[label + 1], scores[label + 2], scores[label + 3]
             for family in range(len(slots)):
@@ -160,15 +189,18 @@ def log_softmax(logits: Floats, row_starts: Ints) -> tuple[Floats, Floats]:
     logs, cells = np.empty(len(logits)), np.empty(len(logits))
     for row in range(len(row_starts) - 1):
         start, stop = np.uint64(row_starts[row]), np.uint64(row_starts[row + 1])
-        largest, total = -np.inf, 0.0
+        # With the row's largest logit taken out, no exponential can overflow.
+        largest = -np.inf
         for cell in range(start, stop):
             largest = max(largest, logits[cell])
+        total = 0.0
         for cell in range(start, stop):
             cells[cell] = math.exp(logits[cell] - largest)
             total += cells[cell]
         shift = largest + math.log(total)
         for cell in range(start, stop):
-            logs[cell], cells[cell] = logits[cell] - shift, cells[cell] / total
+            logs[cell] = logits[cell] - shift
+            cells[cell] /= total
     return logs, cells
 
 
@@ -180,7 +212,8 @@ def _through_softmax(gradient: Floats, cells: Floats, row_starts: Ints) -> None:
     θ, have shape (n_cells,).
     """
     for row in range(len(row_starts) - 1):
-        start, stop, total = np.uint64(row_starts[row]), np.uint64(row_starts[row + 1]), 0.0
+        start, stop = np.uint64(row_starts[row]), np.uint64(row_starts[row + 1])
+        total = 0.0
         for cell in range(start, stop):
             total += gradient[cell]
         for cell in range(start, stop):

@@ -33,7 +33,9 @@ from pymoo_bn.support.lanes import (
 )
 from pymoo_bn.support.threads import in_parts
 
+# A smaller product may have lost digits, and its block is done again in logarithms.
 _SMALLEST_SAFE_PRODUCT = 1e-300
+# This many rows are multiplied into a run's product before its exponent is moved out.
 _ROWS_PER_EXPONENT = 4
 # Less work than this is done before another thread has woken.
 _STEPS_PER_THREAD = 500_000
@@ -45,9 +47,11 @@ class Workspace(NamedTuple):
     table: Floats
     """The probability in each slot, raised to at least ``FLOOR``."""
     products: Floats
+    """A block's shared products for one rival class, and then 1 / each leaf's true probability."""
     totals: Floats
+    """Each row's sum of odds, as ``_total_odds`` describes."""
     results: Floats
-    """Each lane's loss, its smallest product, and 1, or inf after an overflow."""
+    """Three rows: each lane's loss, its smallest product, and 1, or inf after an overflow."""
 
 
 def population_loss(population: Floats, rows: RowIndex, plan: ProductPlan, threads: int) -> Floats:
@@ -87,11 +91,14 @@ def _block_losses(
     into ``n_parts`` shares with about equal numbers of rows, and this call does share ``part``.
     """
     space = workspace(rows, plan)
-    n_rows, n_batches = len(rows.weights), -(-len(population) // LANES)
+    n_rows = len(rows.weights)
+    n_batches = (len(population) + LANES - 1) // LANES
     for batch in range(n_batches):
-        first, is_transposed = batch * LANES, False
+        first = batch * LANES
         n_lanes = min(LANES, len(population) - first)
+        is_transposed = False
         for block in range(len(plan.blocks) - 1):
+            # A unit belongs to the share that holds its middle row.
             middle = batch * n_rows + (plan.blocks[block, 0] + plan.blocks[block + 1, 0]) // 2
             if middle * n_parts // (n_batches * n_rows) != part:
                 continue
@@ -121,6 +128,7 @@ def score_block(
     table, results = space.table, space.results
     first_row, end_row = plan.blocks[block, 0], plan.blocks[block + 1, 0]
     for lane in range(len(losses)):
+        # A lane whose products left the range of floats is done again.
         if not (results[1, lane] > _SMALLEST_SAFE_PRODUCT and results[2, lane] < math.inf):
             results[0, lane] = _loss_by_logarithms(table[:, lane], rows, first_row, end_row)
         losses[lane, block] = results[0, lane]
@@ -131,10 +139,13 @@ def multiply_block(space: Workspace, rows: RowIndex, plan: ProductPlan, block: i
     """Fill ``space.results`` for one block. The other arrays may hold doubles or singles."""
     table, products, totals, results = space
     first_row = plan.blocks[block, 0]
-    store(results, 1, as_doubles(_total_odds(table, rows, plan, block, products, totals)))
-    loss, largest = every(0.0), every(1.0)
+    smallest = _total_odds(table, rows, plan, block, products, totals)
+    store(results, 1, as_doubles(smallest))
+    loss = every(0.0)
+    largest = every(1.0)
     for run in range(plan.blocks[block, 4], plan.blocks[block + 1, 4]):
         start, stop = plan.run_starts[run], plan.run_starts[run + 1]
+        # The product of the run's totals is kept as mantissa × 2^exponent.
         mantissa, exponent = every(1.0), every(0.0)
         for row in range(start, stop):
             mantissa = multiply(mantissa, as_doubles(load(totals, row - first_row)))
@@ -143,6 +154,7 @@ def multiply_block(space: Workspace, rows: RowIndex, plan: ProductPlan, block: i
                 largest = if_less(mantissa, every(math.inf), largest, every(math.inf))
                 exponent = add(exponent, exponent_of(mantissa))
                 mantissa = mantissa_of(mantissa)
+        # The run adds w (ln mantissa + exponent × ln 2) to the loss.
         logs = add(_logarithm(mantissa), multiply(exponent, every(math.log(2.0))))
         loss = add(loss, multiply(logs, every(rows.weights[start])))
     store(results, 0, loss)
@@ -176,37 +188,55 @@ def _total_odds(
     half, and the result is 1 + Σ odds of the rivals' subgroups / Σ odds of the true class's.
     """
     starts, stops = plan.blocks[block], plan.blocks[block + 1]
-    n_rows, true_class = stops[0] - starts[0], rows.classes[starts[0]] * rows.n_subgroups
-    leaves, pairs = plan.leaves[starts[1] : stops[1]], plan.pairs[starts[2] : stops[2]]
-    factors, n_groups = plan.factors[starts[3] : stops[3]], (stops[3] - starts[3]) // n_rows
-    inverses, number = len(leaves) + len(pairs), table.dtype.type
-    smallest = one = every(number(1))
+    n_rows = stops[0] - starts[0]
+    leaves = plan.leaves[starts[1] : stops[1]]
+    pairs = plan.pairs[starts[2] : stops[2]]
+    factors = plan.factors[starts[3] : stops[3]]
+    n_groups = (stops[3] - starts[3]) // n_rows
+    true_label = rows.classes[starts[0]] * rows.n_subgroups
+    zero, one = every(table.dtype.type(0)), every(table.dtype.type(1))
+    smallest = one
+
+    # All odds divide by the true class's probabilities, so those are inverted once.
+    first_inverse = len(leaves) + len(pairs)
     for leaf in range(len(leaves)):
-        of_truth = load(table, leaves[leaf] + true_class)
-        store(products, inverses + leaf, divide(one, of_truth))
+        of_truth = load(table, leaves[leaf] + true_label)
+        store(products, first_inverse + leaf, divide(one, of_truth))
+
     for step in range(1, rows.n_classes):
         # The true class's other subgroups come first, and then the rivals in their order.
-        is_own, rival = step < rows.n_subgroups, step - rows.n_subgroups
-        rival = true_class + step if is_own else rival + rows.n_subgroups * (rival >= true_class)
-        is_first, first = step in (1, rows.n_subgroups), BLOCK_ROWS * is_own
-        start = one if is_own or rows.n_subgroups == 1 else every(number(0))
+        if step < rows.n_subgroups:
+            label = true_label + step
+            first_total = BLOCK_ROWS
+            start = one
+        else:
+            label = step - rows.n_subgroups
+            if label >= true_label:
+                label += rows.n_subgroups
+            first_total = 0
+            start = one if rows.n_subgroups == 1 else zero
+        # A leaf's odds are P(its value | label) / P(its value | true label).
         for leaf in range(len(leaves)):
-            odds = multiply(load(table, leaves[leaf] + rival), load(products, inverses + leaf))
-            store(products, leaf, odds)
+            inverse = load(products, first_inverse + leaf)
+            store(products, leaf, multiply(load(table, leaves[leaf] + label), inverse))
+        # Each shared product multiplies two earlier ones.
         for pair in range(len(pairs)):
             odds = multiply(load(products, pairs[pair, 0]), load(products, pairs[pair, 1]))
             store(products, len(leaves) + pair, odds)
             smallest = minimum(smallest, odds)
-        if is_first:
+        # Each row's odds are added to its total, which the first step for a half must start.
+        if step in (1, rows.n_subgroups):
             for row in range(n_rows):
-                store(totals, first + row, start)
-        smallest = minimum(
-            smallest, _add_odds(products, factors, n_groups, totals[first : first + n_rows])
-        )
-    for row in range(n_rows * (rows.n_subgroups > 1)):
-        inverse = divide(one, load(totals, BLOCK_ROWS + row))
-        smallest = minimum(smallest, inverse)
-        store(totals, row, add(one, multiply(load(totals, row), inverse)))
+                store(totals, first_total + row, start)
+        least = _add_odds(products, factors, n_groups, totals[first_total : first_total + n_rows])
+        smallest = minimum(smallest, least)
+
+    if rows.n_subgroups > 1:
+        # The result is 1 + the rivals' total / the true class's total.
+        for row in range(n_rows):
+            inverse = divide(one, load(totals, BLOCK_ROWS + row))
+            smallest = minimum(smallest, inverse)
+            store(totals, row, add(one, multiply(load(totals, row), inverse)))
     return smallest
 
 
@@ -216,17 +246,18 @@ def _add_odds(products: Floats, factors: Ints, n_groups: int, totals: Floats) ->
 
     Four rows go together, because a multiplication must wait for the one before it in its row.
     """
-    smallest, n_fours, step = every(totals.dtype.type(1)), len(totals) // 4, np.uint64(n_groups)
+    smallest = every(totals.dtype.type(1))
+    n_fours = len(totals) // 4
+    step = np.uint64(n_groups)  # A row's factors lie this far after those of the row before.
     for row in range(0, 4 * n_fours, 4):
         at = np.uint64(row * n_groups)
-        a, b = load(products, factors[at]), load(products, factors[at + step])
+        a = load(products, factors[at])
+        b = load(products, factors[at + step])
         c = load(products, factors[at + step + step])
         d = load(products, factors[at + step + step + step])
         for _ in range(1, n_groups):
-            smallest, at = (
-                minimum(smallest, minimum(minimum(a, b), minimum(c, d))),
-                at + np.uint64(1),
-            )
+            smallest = minimum(smallest, minimum(minimum(a, b), minimum(c, d)))
+            at += np.uint64(1)
             a = multiply(a, load(products, factors[at]))
             b = multiply(b, load(products, factors[at + step]))
             c = multiply(c, load(products, factors[at + step + step]))
@@ -235,11 +266,13 @@ def _add_odds(products: Floats, factors: Ints, n_groups: int, totals: Floats) ->
         store(totals, row + 1, add(b, load(totals, row + 1)))
         store(totals, row + 2, add(c, load(totals, row + 2)))
         store(totals, row + 3, add(d, load(totals, row + 3)))
+    # Up to three rows are left, and go one at a time.
     for row in range(4 * n_fours, len(totals)):
         own = factors[row * n_groups :]
         odds = load(products, own[0])
         for group in range(1, n_groups):
-            smallest, odds = minimum(smallest, odds), multiply(odds, load(products, own[group]))
+            smallest = minimum(smallest, odds)
+            odds = multiply(odds, load(products, own[group]))
         store(totals, row, add(odds, load(totals, row)))
     return smallest
 
@@ -251,7 +284,9 @@ def _logarithm(mantissa: Any) -> Any:
     The 17 terms of the series reach full precision for m in [1, 2).
     """
     z = divide(add(mantissa, every(-1.0)), add(mantissa, every(1.0)))
-    square, series = multiply(z, z), every(0.0)
+    # 2 artanh z = z (2/1 + 2 z²/3 + 2 z⁴/5 + …), by Horner's rule.
+    square = multiply(z, z)
+    series = every(0.0)
     for power in range(33, 0, -2):
         series = add(multiply(series, square), every(2.0 / power))
     return multiply(series, z)
@@ -270,12 +305,15 @@ def _loss_by_logarithms(probabilities: Floats, rows: RowIndex, start: int, stop:
     joint = np.empty(rows.n_classes)
     loss = 0.0
     for row in range(start, stop):
+        # A label's log joint probability is the sum over the row's families.
         largest = -np.inf
         for label in range(rows.n_classes):
             score = 0.0
             for family in range(rows.slots.shape[1]):
                 score += logs[rows.slots[row, family] + label]
-            joint[label], largest = score, max(largest, score)
+            joint[label] = score
+            largest = max(largest, score)
+        # ln P(class | row) is the class's log joint, less ln Σ exp over all labels.
         total = 0.0
         for label in range(rows.n_classes):
             total += math.exp(joint[label] - largest)

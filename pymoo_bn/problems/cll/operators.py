@@ -12,6 +12,7 @@ from pymoo_bn.network.layout import Layout
 from pymoo_bn.problems.cll.repair import repair_rows
 from pymoo_bn.support.arrays import Floats
 
+# The generative start's noise has this deviation in a cell that no row touches.
 _SPREAD = 2.0
 
 
@@ -62,9 +63,10 @@ class CPTSampling(Sampling):
     >>> from pymoo.optimize import minimize
     >>> from pymoo_bn import BNCLLProblem, CPTSampling, load_dataset
     >>> problem = BNCLLProblem(load_dataset("corral"), structure="nb", init="generative")
-    >>> result = minimize(problem, GA(20, sampling=CPTSampling()), ("n_eval", 100), seed=1)
-    >>> result.pop.get("X").shape
-    (20, 26)
+    >>> helped = minimize(problem, GA(20, sampling=CPTSampling()), ("n_eval", 100), seed=1)
+    >>> unhelped = minimize(problem, GA(20), ("n_eval", 100), seed=1)
+    >>> bool(helped.F[0] < unhelped.F[0])
+    True
     """
 
     def _do(self, problem: Any, n_samples: int, *, random_state: Any, **kwargs: Any) -> Floats:
@@ -94,6 +96,7 @@ def generative(layout: Layout, counts: Floats, n: int, rng: np.random.Generator)
     """
     noise = rng.standard_normal((n, layout.n_cells)) * (_SPREAD / np.sqrt(counts + 1))
     noise[:1] = 0
+    # With no noise above 0, every cell stays in [0, 1], and the repair only normalises.
     noise -= noise.max(axis=1, keepdims=True)
     cells = np.exp(noise, out=noise) * estimate(layout, counts, 1.0)
     repair_rows(cells, layout.row_starts)

@@ -6,6 +6,7 @@ so neighbouring families are merged for as long as their distinct products stay 
 """
 
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,10 @@ BLOCK_ROWS = 1024
 
 # Storing a product costs about as much as the multiplications of three rows.
 _ROWS_PER_PRODUCT = 3
+# In the first round of merging, a group may have this many products.
 _FIRST_LIMIT = 4
+# This is Knuth's multiplier for hashing, a prime near 2³² / the golden ratio.
+_HASH_MULTIPLIER = 2654435761
 
 
 class ProductPlan(NamedTuple):
@@ -57,14 +61,17 @@ def plan_products(rows: RowIndex) -> ProductPlan:
     blocks = [_plan_block(rows.slots[start:stop]) for start, stop in itertools.pairwise(edges)]
     run_starts = np.union1d(edges, _changes(rows.weights))
     leaves, pairs, factors = zip(*blocks, strict=True)
-    starts = [np.cumsum([0, *map(len, parts)]) for parts in (leaves, pairs, factors)]
+    leaf_starts, pair_starts, factor_starts = (
+        np.cumsum([0, *map(len, parts)]) for parts in (leaves, pairs, factors)
+    )
+    first_runs = np.searchsorted(run_starts, edges)
     return ProductPlan(
-        np.column_stack([edges, *starts, np.searchsorted(run_starts, edges)]),
-        np.concatenate(leaves),
-        np.concatenate(pairs),
-        np.concatenate(factors),
-        run_starts,
-        int(np.diff(starts[0] + starts[1]).max()),
+        blocks=np.column_stack([edges, leaf_starts, pair_starts, factor_starts, first_runs]),
+        leaves=np.concatenate(leaves),
+        pairs=np.concatenate(pairs),
+        factors=np.concatenate(factors),
+        run_starts=run_starts,
+        most_products=int(np.diff(leaf_starts + pair_starts).max()),
     )
 
 
@@ -77,38 +84,46 @@ def _block_edges(classes: Ints) -> Ints:
     """Split each class's rows into even blocks of at most ``BLOCK_ROWS``, and return the edges."""
     edges = [0]
     for start, stop in itertools.pairwise([0, *_changes(classes), len(classes)]):
-        n_blocks = -(-(stop - start) // BLOCK_ROWS)
+        n_blocks = math.ceil((stop - start) / BLOCK_ROWS)
         edges += [start + (stop - start) * part // n_blocks for part in range(1, n_blocks + 1)]
     return np.array(edges, dtype=np.int64)
 
 
 def _plan_block(slots: Ints) -> tuple[Ints, Ints, Ints]:
     """Return the leaves, pairs and factors of one block, from slots of shape (rows, families)."""
-    leaves, groups, n_products = [], [], 0
+    # Each family starts as a group, whose products are the distinct slots that the rows use.
+    leaves = []
+    groups = []
+    n_products = 0
     for column in slots.T:
         choices, distinct = _distinct(column.astype(np.int64), len(column))
         leaves.append(distinct)
         groups.append(_Group(n_products, len(distinct), choices))
         n_products += len(distinct)
 
-    pairs, most = [np.empty((0, 2), dtype=np.int64)], max(len(slots) // _ROWS_PER_PRODUCT, 1)
-    # The smallest tables go first, so that the groups come out even.
-    limit = min(_FIRST_LIMIT, most)
+    # Each round merges neighbouring groups in twos, where that gives at most limit products.
+    # The limit doubles from round to round. So the smallest go first, and the groups come out even.
+    pairs = [np.empty((0, 2), dtype=np.int64)]
+    last_limit = max(len(slots) // _ROWS_PER_PRODUCT, 1)
+    limit = min(_FIRST_LIMIT, last_limit)
     while True:
         merged: list[_Group] = []
-        is_fresh = True
+        is_last_free = False  # Whether the last of merged is still free to merge in this round.
         for group in groups:
-            found = None if is_fresh else _merge(merged[-1], group, limit)
-            is_fresh = found is not None
+            found = _merge(merged[-1], group, limit) if is_last_free else None
             if found is None:
                 merged.append(group)
-                continue
-            merged[-1] = _Group(n_products, len(found[1]), found[0])
-            pairs.append(found[1])
-            n_products += len(found[1])
-        if len(merged) == len(groups) and limit == most:
+                is_last_free = True
+            else:
+                choices, new_pairs = found
+                merged[-1] = _Group(n_products, len(new_pairs), choices)
+                pairs.append(new_pairs)
+                n_products += len(new_pairs)
+                is_last_free = False
+        if len(merged) == len(groups) and limit == last_limit:
             break
-        groups, limit = merged, min(2 * limit, most)
+        groups = merged
+        limit = min(2 * limit, last_limit)
     factors = np.column_stack([group.first + group.choices for group in groups]).ravel()
     return np.concatenate(leaves), np.concatenate(pairs).astype(np.int32), factors.astype(np.int32)
 
@@ -121,11 +136,13 @@ def _merge(left: _Group, right: _Group, limit: int) -> tuple[Ints, Ints] | None:
     """
     if max(left.size, right.size) > limit:
         return None
+    # A row's two choices make one key, from which both can be read back.
     choices, keys = _distinct(left.choices * right.size + right.choices, limit)
     if len(keys) > limit:
         return None
     pairs = np.empty((len(keys), 2), dtype=np.int64)
-    pairs[:, 0], pairs[:, 1] = left.first + keys // right.size, right.first + keys % right.size
+    pairs[:, 0] = left.first + keys // right.size
+    pairs[:, 1] = right.first + keys % right.size
     return choices, pairs
 
 
@@ -135,15 +152,20 @@ def _distinct(keys: Ints, limit: int) -> tuple[Ints, Ints]:
 
     It stops at ``limit`` + 1 distinct keys, and the indices are then incomplete.
     """
+    # A hash table, at most about a quarter full, holds each distinct key's index, or else −1.
     n_buckets = 4 * BLOCK_ROWS if limit > 64 else 256
     buckets = np.full(n_buckets, -1, dtype=np.int32)
-    places, distinct, size = np.empty_like(keys), np.empty_like(keys), 0
+    places = np.empty_like(keys)
+    distinct = np.empty_like(keys)
+    size = 0
     for row in range(len(keys)):
-        bucket = (keys[row] * 2654435761 >> 16) & (n_buckets - 1)
+        # Go from the key's own bucket to the first that is empty or holds the key.
+        bucket = ((keys[row] * _HASH_MULTIPLIER) >> 16) & (n_buckets - 1)
         while buckets[bucket] >= 0 and distinct[buckets[bucket]] != keys[row]:
             bucket = (bucket + 1) & (n_buckets - 1)
         if buckets[bucket] < 0:
-            buckets[bucket], distinct[size] = size, keys[row]
+            buckets[bucket] = size
+            distinct[size] = keys[row]
             size += 1
             if size > limit:
                 break

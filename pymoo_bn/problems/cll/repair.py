@@ -29,6 +29,7 @@ from pymoo_bn.support.lanes import (
 )
 
 _EPSILON = float(np.finfo(float).eps)
+# This many cells of 16 individuals take 20 KiB. A piece goes on to the end of its last table row.
 _CELLS_PER_PIECE = 160
 
 
@@ -46,10 +47,11 @@ def repair_rows(X: Floats, row_starts: Ints) -> None:
 
 @jit
 def _repair_rows(X: Floats, row_starts: Ints) -> None:
-    piece, members = room_for_piece(row_starts), np.empty(LANES, np.int64)
+    piece = room_for_piece(row_starts)
+    members = np.empty(LANES, np.int64)
     for first in range(0, len(X), LANES):
         for lane in range(LANES):
-            members[lane] = min(first + lane, len(X) - 1)
+            members[lane] = min(first + lane, len(X) - 1)  # Spare lanes repeat the last.
         row: Any = np.int64(0)  # A literal would have the callee compiled twice.
         while row < len(row_starts) - 1:
             row = repair_piece(X, members, row_starts, row, piece)[1]
@@ -70,16 +72,20 @@ def piece_span(row_starts: Ints, first_row: int, width: int) -> tuple[int, int, 
 
     The range is widened to whole cache lines, within a matrix of this ``width``.
     """
-    offset, end_row = row_starts[first_row] // LANES * LANES, first_row
+    offset = row_starts[first_row] // LANES * LANES
+    end_row = first_row
     while end_row < len(row_starts) - 1 and row_starts[end_row] - offset < _CELLS_PER_PIECE:
         end_row += 1
-    return offset, min(row_starts[end_row] + -row_starts[end_row] % LANES, width), end_row
+    padding = -row_starts[end_row] % LANES
+    return offset, min(row_starts[end_row] + padding, width), end_row
 
 
 @inner
 def reflected(genes: Any) -> Any:
     """Reflect the gene in each lane into [0, 1]."""
-    one, fraction = every(1.0), subtract(absolute(genes), floor(absolute(genes)))
+    # A gene θ below 1 becomes |θ| mod 1, and any other becomes 1 − (θ mod 1).
+    one = every(1.0)
+    fraction = subtract(absolute(genes), floor(absolute(genes)))
     # The fraction of an infinite gene is NaN, which the maximum turns into 0.
     return maximum(every(0.0), if_less(genes, one, fraction, subtract(one, fraction)))
 
@@ -96,13 +102,16 @@ def repair_piece(
     into_lanes(X, members, offset, end, piece)
     zero, one = every(0.0), every(1.0)
     for row in range(first_row, end_row):
-        start, stop, total = row_starts[row] - offset, row_starts[row + 1] - offset, zero
+        start, stop = row_starts[row] - offset, row_starts[row + 1] - offset
+        # Reflect the row's cells, and add them up.
+        total = zero
         for cell in range(start, stop):
             gene = reflected(load(piece, cell))
             store(piece, cell, gene)
             total = add(total, gene)
-        length = every(float(stop - start))
-        filling, total = if_equal(total, zero, one, zero), if_equal(total, zero, length, total)
+        # A row of zeros is filled with ones, so that it becomes uniform.
+        filling = if_equal(total, zero, one, zero)
+        total = if_equal(total, zero, every(float(stop - start)), total)
         # A sum that is 1 but for rounding stays, so that repairing twice is repairing once.
         error = absolute(subtract(total, one))
         divisor = if_less(every((stop - start) * _EPSILON), error, total, one)

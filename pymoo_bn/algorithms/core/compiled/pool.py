@@ -1,7 +1,8 @@
 """The state of a run in compiled generations: all its vectors as rows of one matrix.
 
 An individual, an archived parent and a trial are each the number of a row. To replace a parent or
-to archive it is then to copy one number.
+to archive it is then to copy one number. The scorer transposes each batch of trials into lanes,
+which is as fast as storing the population gene by gene.
 """
 
 from typing import NamedTuple
