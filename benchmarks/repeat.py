@@ -1,67 +1,96 @@
 """Make a random sample of the stored runs again from their seeds, structures included.
 
 python -m benchmarks.repeat [SUITE ...] [--runs N]
+
+Where a suite has no store, the sample is the 20 runs in its sample.csv.
 """
 
 import argparse
-import contextlib
-import shutil
-import sqlite3
 import sys
-import tempfile
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from pymoo_bn import BNError, load_results, run_suite
+from benchmarks.summaries import (
+    BENCHMARKS,
+    N_SAMPLED,
+    RESULTS,
+    RUN_KEYS,
+    RUN_VALUES,
+    has_store,
+    sample_of,
+)
+from pymoo_bn import BNError
+from pymoo_bn.experiments.running.store import Store
+from pymoo_bn.experiments.running.work import Job, Outcome, perform
+from pymoo_bn.experiments.suite.loading import load_suite
+from pymoo_bn.experiments.suite.specs import Series, Split, Suite
 
-BENCHMARKS = Path(__file__).parent
-KEYS = ["problem", "structure", "algorithm", "round", "fold", "run"]
-VALUES = ["seed", "cells", "evaluations", "cll", "accuracy", "log_loss"]
 TOLERANCE = 1e-9
-_SERIES = "SELECT series FROM plan WHERE (problem, structure, algorithm) = (?, ?, ?)"
-_SPLIT = "(folds > 0, round, fold) = (?, ?, ?)"
 
 
-def repeated(name: str, sample: pd.DataFrame, with_structures: bool = True) -> pd.DataFrame:
-    """These rows of ``load_results``, struck from a copy of the store and then run again."""
-    with tempfile.TemporaryDirectory() as folder:
-        copy = shutil.copy(BENCHMARKS / "results" / name / "results.sqlite", folder)
-        with contextlib.closing(sqlite3.connect(copy)) as db, db:
-            for *names, round_index, fold, run in sample[KEYS].itertuples(index=False):
-                split = (0, 0, 0) if pd.isna(fold) else (1, int(round_index), int(fold))
-                db.execute(
-                    f"DELETE FROM runs WHERE series = ({_SERIES}) AND {_SPLIT} AND run = ?",
-                    [*names, *split, int(run)],
-                )
-                if with_structures:
-                    key = f"SELECT structure_key FROM series WHERE id = ({_SERIES})"
-                    db.execute(
-                        f"DELETE FROM structures WHERE key = ({key}) AND {_SPLIT}", [*names, *split]
-                    )
-        tally = run_suite(BENCHMARKS / f"{name}.yaml", folder)
-        assert tally.made == len(sample.drop_duplicates("seed")), tally
-        return sample[KEYS].merge(load_results(folder), "left").set_axis(sample.index)
+def series_by_names(suite: Suite) -> dict[tuple[str, str, str], Series]:
+    """Key a suite's series by problem, structure and algorithm, as ``load_results`` names them."""
+    by_names = {}
+    for problem in suite.problems:
+        for series in suite.series(problem):
+            structure = series.structure.name if series.structure else ""
+            by_names[problem.name, structure, series.algorithm.name] = series
+    return by_names
+
+
+def repeated(name: str, sample: pd.DataFrame, structures: Store | None = None) -> pd.DataFrame:
+    """Make these runs of a suite again. With ``structures``, take the arcs from that store."""
+    suite = load_suite(BENCHMARKS / f"{name}.yaml")
+    by_names, validation = series_by_names(suite), suite.protocol.cross_validation
+    rows = []
+    for *names, round_index, fold, run in sample[RUN_KEYS].itertuples(index=False):
+        job, cells = Job(by_names[tuple(names)], Split()), None
+        if pd.notna(fold):
+            split = Split(validation.folds, int(round_index), int(fold))
+            job = replace(job, split=split, hidden=validation.hidden)
+        if job.series.structure:
+            if structures:
+                stored, _, _ = structures.structure(job.series.structure_key, job.split)
+                job = replace(job, structure=stored)
+            search = _performed(job)
+            job, cells = replace(job, structure=search["structure"]), search["cells"]
+        job = replace(job, run=int(run))
+        outcome = _performed(job)
+        rows.append(outcome | {"seed": job.seed, "cells": cells, "cll": -outcome["objective"]})
+    return pd.DataFrame(rows, sample.index).reindex(columns=RUN_VALUES)
+
+
+def _performed(job: Job) -> Outcome:
+    outcome = perform(job, job.series.problem.table)
+    if "error" in outcome:
+        raise BNError(f"A run on {job.series.problem.name} failed: {outcome['error']}")
+    return outcome
 
 
 def differences(stored: pd.DataFrame, again: pd.DataFrame) -> pd.Series:
     """Each run's largest, relative to the stored value where that is above 1."""
-    old, new = (runs[VALUES].astype(float).fillna(0) for runs in (stored, again))
+    old, new = (runs[RUN_VALUES].astype(float).fillna(0) for runs in (stored, again))
     return ((new - old).abs() / np.maximum(old.abs(), 1)).max(axis=1)
 
 
 def main() -> int:
-    stored = sorted(path.parent.name for path in BENCHMARKS.glob("results/*/results.sqlite"))
+    stored = [
+        folder.name
+        for folder in sorted(RESULTS.iterdir())
+        if has_store(folder.name) or (folder / "sample.csv").is_file()
+    ]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=stored, metavar="SUITE")
-    parser.add_argument("--runs", type=int, default=20, metavar="N", help="of each suite")
+    parser.add_argument("--runs", type=int, default=N_SAMPLED, metavar="N", help="of each suite")
     arguments = parser.parse_args()
     status = 0
     for name in arguments.suites:
+        if name not in stored:
+            parser.error(f"{name} has no stored runs. These have: {', '.join(stored)}.")
         try:
-            runs = load_results(BENCHMARKS / "results" / name)
-            sample = runs.sample(min(arguments.runs, len(runs)), random_state=1)
+            sample = sample_of(name, arguments.runs)
             found = differences(sample, repeated(name, sample))
         except BNError as error:
             print(f"{name}: not checked. {error}")
@@ -70,7 +99,7 @@ def main() -> int:
         is_same = found <= TOLERANCE
         print(f"{name}: {is_same.sum()} of {len(found)} repeat, {(found == 0).sum()} to the bit")
         if not is_same.all():
-            print(sample[KEYS].assign(difference=found)[~is_same].to_string(index=False))
+            print(sample[RUN_KEYS].assign(difference=found)[~is_same].to_string(index=False))
             status = 1
     return status
 

@@ -8,17 +8,8 @@ import statistics
 
 import pandas as pd
 
-from benchmarks.verdicts import (
-    GENERATIVE,
-    LARGE,
-    RESULTS,
-    duel,
-    ranks,
-    series_of,
-    show,
-    structure_claim,
-    wide,
-)
+from benchmarks.summaries import RESULTS, series_of
+from benchmarks.verdicts import GENERATIVE, LARGE, duel, ranks, show, structure_claim, wide
 from pymoo_bn import fit_network, load_dataset, load_results
 from pymoo_bn.experiments.report.results import median_runs
 
@@ -55,9 +46,7 @@ def as_coded(paper: pd.DataFrame) -> None:
         "Against each other",
         "\n".join(duel(both, f"As coded, {a}", f"By the text, {a}") for a in AS_CODED[1:]),
     )
-    spent = (
-        load_results(RESULTS / "as-coded").groupby(["problem", "algorithm"])["evaluations"].max()
-    )
+    spent = coded.set_index(["problem", "algorithm"])["most_evaluations"]
     show(
         "L-SHADE's share of the budget",
         (spent[:, "L-SHADE"] / spent[:, "JADE"]).agg(["min", "max"]),
@@ -76,11 +65,14 @@ def one_change_at_a_time() -> None:
 
 def first_round(paper: pd.DataFrame) -> None:
     """Only accuracy can move, since the claims on CLL rest on 31 runs on all rows already."""
-    one, many = (load_results(RESULTS / name) for name in ("paper", "paper-round-1"))
-    named, found = paper.set_index(KEYS)[["method", "cells", "median_cll"]], {}
-    for title, runs in (("1 run", one[one["round"] == many["round"].max()]), ("31 runs", many)):
-        found[title] = median_runs(runs).groupby(KEYS)["accuracy"].median()
-        series = named.assign(median_accuracy=found[title]).reset_index()
+    one, many = load_results(RESULTS / "paper"), series_of("paper-round-1")
+    named = paper.set_index(KEYS)[["method", "cells", "median_cll"]]
+    found = {
+        "1 run": median_runs(one[one["round"] == 0]).groupby(KEYS)["accuracy"].median(),
+        "31 runs": many.set_index(KEYS)["median_accuracy"],
+    }
+    for title, accuracies in found.items():
+        series = named.assign(median_accuracy=accuracies).reset_index()
         accuracy = wide(series, "median_accuracy")
         print(f"\n======== The first round, {title} a fold")
         structure_claim(series)
@@ -97,21 +89,20 @@ def first_round(paper: pd.DataFrame) -> None:
     )
     spread = {"mean": "mean", "unsigned": lambda s: s.abs().mean(), "most": lambda s: s.abs().max()}
     show("Points of accuracy with 31 runs, less those with 1", by_size.agg(**spread))
-    seconds = many.drop_duplicates(["settings", "fold", "run"])["seconds"].sum()
-    show("Effort", f"{len(many):,} runs, {seconds / 60:.0f} core-minutes")
+    seconds = many.drop_duplicates("fingerprint")["total_seconds"].sum()
+    show("Effort", f"{many['finished'].sum():,} runs, {seconds / 60:.0f} core-minutes")
 
 
 def local_optima() -> None:
-    runs = load_results(RESULTS / "local-optima")
-    by = runs.groupby(["problem", "algorithm"], sort=False)
-    cll = by["cll"].median().unstack(sort=False)
+    series = series_of("local-optima").set_index(["problem", "algorithm"])
+    cll = series["median_cll"].unstack(sort=False)
     behind = cll.rsub(cll.max(axis=1), axis=0)
     show("Median CLL with subgroups", cll)
     summary = {
         "best, or tied": (behind < TIE).sum(),
         "median nats behind": behind.median(),
         "mean rank": cll.round(1).rank(axis=1, ascending=False).mean(),
-        "seconds": by["seconds"].median().unstack(sort=False).sum(),
+        "seconds": series["seconds"].unstack(sort=False).sum(),
     }
     show("Over the data sets", pd.DataFrame(summary))
     others = [name for name in cll if name != "restarts"]

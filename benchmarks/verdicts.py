@@ -3,30 +3,18 @@
 python -m benchmarks.verdicts
 """
 
-from pathlib import Path
-
 import pandas as pd
 from scipy import stats
 
+from benchmarks.summaries import RESULTS, kept, series_of
 from pymoo_bn import load_results
-from pymoo_bn.experiments.report.results import median_runs
 from pymoo_bn.experiments.report.statistics import friedman, wilcoxon_holm
-from pymoo_bn.experiments.report.summary import summarise
 from pymoo_bn.experiments.running import store as stores
 
-RESULTS = Path(__file__).parent / "results"
-MEDIANS_OF_31 = RESULTS / "paper-31" / "median-runs.csv"
 SEARCHES = ["DE CR 0.7", "DE CR 0.3", "JADE", "JADE archive", "L-SHADE"]
 GENERATIVE = ["ML", "Bayes", "AWNB"]
 OVERLAPPING = ["pima", "heart", "crx"]
 LARGE = 500  # cells
-
-
-def series_of(name: str) -> pd.DataFrame:
-    with stores.reading(RESULTS / name) as store:
-        summary = summarise(store)
-    assert not summary.n_missing, f"{name} is unfinished"
-    return summary.series
 
 
 def wide(series: pd.DataFrame, column: str, by: str = "method") -> pd.DataFrame:
@@ -105,14 +93,8 @@ def accuracy_claim(series: pd.DataFrame, additions: pd.DataFrame) -> None:
 
 
 def thirty_one(series: pd.DataFrame) -> None:
-    """That suite's store is too large to keep, so only each fold's median run stays."""
     keys = ["problem", "structure", "algorithm"]
-    if (RESULTS / "paper-31" / stores.FILE_NAME).exists():
-        series_of("paper-31")
-        medians = median_runs(load_results(RESULTS / "paper-31"))
-        kept = medians[[*keys, "round", "fold", "run", "seed", "cll", "accuracy"]]
-        kept.to_csv(MEDIANS_OF_31, index=False, lineterminator="\n")
-    of_31 = pd.read_csv(MEDIANS_OF_31).groupby(keys)["accuracy"].median()
+    of_31 = kept("paper-31", "median-runs.csv").groupby(keys)["accuracy"].median()
     one = series[series["problem"].isin(of_31.index.levels[0])].set_index(keys)
     many = one.assign(median_accuracy=of_31.reindex(one.index).fillna(one["median_accuracy"]))
     changes = (many["median_accuracy"] - one["median_accuracy"])[of_31.index]
