@@ -111,7 +111,7 @@ def _both_readings(texts: list[str]) -> Floats:
 
 def _for_strptime(found: re.Match[str]) -> tuple[str, tuple[str, ...]]:
     """Spell a date in one way, and list its formats, since pandas' guesses swap day and month."""
-    a, b, c = (part.lower().replace("sept", "sep", len(part) == 4) for part in found.group(*"abc"))
+    a, b, c = ("sep" if part.lower() == "sept" else part.lower() for part in found.group(*"abc"))
     name = a if a.isalpha() else b
     month = "%m" if name.isdigit() else "%b" if len(name) == 3 else "%B"
     year = "%Y" if len(c) == 4 else "%y"
@@ -119,7 +119,7 @@ def _for_strptime(found: re.Match[str]) -> tuple[str, tuple[str, ...]]:
     if a.isdigit() and len(a) == 4:
         orders = [f"%Y {month} %d"]
     elif name.isalpha():
-        orders = [orders[a.isalpha()]]
+        orders = orders[1:] if a.isalpha() else orders[:1]
     elif "." in found["mark"]:  # Nobody puts the month first with points, and 1.2.10 is a version.
         orders = orders[:1] if len(c) == 4 or len(a + b) == 4 else []
     time = found.groupdict("00")

@@ -63,7 +63,9 @@ class Decision:
 
 def rarer_class(totals: Floats) -> int | None:
     """Return the rarer of two classes, or the second on a tie. More classes have no default."""
-    return int(totals[1] <= totals[0] * (1 + 1e-9)) if len(totals) == 2 else None
+    if len(totals) != 2:
+        return None
+    return 1 if totals[1] <= totals[0] * (1 + 1e-9) else 0
 
 
 def require_event(event: int | None, setting: str) -> int:

@@ -151,5 +151,6 @@ def _classes_present(counts: Floats, n: float) -> float:
     """Count the classes whose weight is more than a rounding error of the total ``n``."""
     present = 0.0
     for count in counts:
-        present += count > _TIE * n
+        if count > _TIE * n:
+            present += 1
     return present

@@ -83,12 +83,13 @@ def guess_from_text(cells: TextColumn, decimal: str | None) -> Guess:
     if len(numbers.words):
         if looks_like_codes(numbers.values):  # The words are further categories.
             return _guess_from_labels(cells)
-        warn(
+        message = (
             f"Read {counted(len(numbers.words), 'cell')} of text among numbers as gaps, first "
             f"{cells.where(numbers.words[0])}."
-            + " Declare the column categorical to keep them."
-            * (len(cells.texts) < MAX_STATES)
         )
+        if len(cells.texts) < MAX_STATES:
+            message += " Declare the column categorical to keep them."
+        warn(message)
     return _guess_from_numbers(cells.name, numbers, was_integer=True)
 
 
@@ -127,7 +128,7 @@ def require_class_labels(column: pd.Series, classes: list[Label]) -> None:
     fractions = any(isinstance(label, float) for label in classes)
     many = n_values > (MOST_CODES if fractions else _MOST_NUMBERED_CLASSES)
     scattered = _rarely_repeats(n_values, n_rows) or (fractions and n_values > max(2, n_rows / 2))
-    or_else = ", or declare it categorical" * (n_values <= MAX_STATES)
+    or_else = ", or declare it categorical" if n_values <= MAX_STATES else ""
     if holds_numbers(column) and (many or scattered):
         raise DataError(
             f"The class column {column.name!r} looks continuous: {n_values:,} different numbers "

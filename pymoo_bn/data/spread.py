@@ -66,9 +66,13 @@ class Spread(NamedTuple):
         """Narrow the range [low, high] to the values that the column can take."""
         if self.decimals is None:
             return low, high
-        near, step = np.round([low, high], self.decimals), 10.0**-self.decimals
-        inside = near + [step * (near[0] < low), -step * (near[1] > high)]
-        return tuple(inside.round(self.decimals).tolist())
+        near = np.round(np.array([low, high], dtype=float), self.decimals)
+        step = 10.0**-self.decimals
+        if near[0] < low:
+            near[0] += step
+        if near[1] > high:
+            near[1] -= step
+        return tuple(near.round(self.decimals).tolist())
 
     def ranks(self, low: float, high: float) -> tuple[Floats, Floats]:
         """Estimate the shares of each bin's rows that lie below ``low``, and up to ``high``."""

@@ -88,7 +88,8 @@ class Variable:
     @property
     def size(self) -> int:
         """The number of states, including the one for gaps if there is one."""
-        return (len(self.labels) if self.cuts is None else len(self.cuts) + 1) + self.gap_state
+        n_values = len(self.labels) if self.cuts is None else len(self.cuts) + 1
+        return n_values + 1 if self.gap_state else n_values
 
     @cached_property
     def states(self) -> tuple[Label, ...]:
@@ -111,14 +112,6 @@ class Variable:
         ndarray of int of shape (n_rows,)
             Each row's position in ``states``. A gap without a state of its own is -1 (``GAP``), and
             any other value without a state is -2 (``UNSEEN``).
-
-        Examples
-        --------
-        >>> import pandas as pd
-        >>> from pymoo_bn import fit_network, load_dataset
-        >>> variable = fit_network(load_dataset("corral"), parameters="bayes").variable("A0")
-        >>> variable.encode(pd.Series([0, "1", None, 7])).tolist()
-        [0, 1, -1, -2]
         """
         gap = self.size - 1 if self.gap_state else GAP
         if self.cuts is None:
@@ -146,16 +139,6 @@ class Variable:
         -------
         ndarray of int of shape (n_rows,)
             Each number's position in ``states``. A gap without a state of its own is -1 (``GAP``).
-
-        Examples
-        --------
-        >>> import numpy as np
-        >>> import pandas as pd
-        >>> from pymoo_bn import fit_network
-        >>> data = pd.DataFrame({"age": [20.0, 30.0, 50.0, 60.0], "class": ["a", "a", "b", "b"]})
-        >>> age = fit_network(data, parameters="bayes").variable("age")
-        >>> age.bin(np.array([40.0, 99.0, np.nan])).tolist()
-        [0, 1, -1]
         """
         codes = np.searchsorted(self.cuts or (), numbers).astype(CODE_TYPE)
         codes[np.isnan(numbers)] = self.size - 1 if self.gap_state else GAP
@@ -190,7 +173,8 @@ class Variable:
 
     @cached_property
     def _labels_are_numbers(self) -> bool:
-        return not any(isinstance(label, str) for label in self.labels[: -self.pooled or None])
+        labels = self.labels[:-1] if self.pooled else self.labels
+        return not any(isinstance(label, str) for label in labels)
 
 
 def new_label(label: str, taken: tuple[Label, ...]) -> str:

@@ -203,5 +203,6 @@ def _wrong_weight(scores: Floats, classes: Ints, weights: Floats) -> float:
         best = 0
         for label in range(1, scores.shape[1]):
             best = label if scores[row, label] > scores[row, best] + _TIE else best
-        wrong += weights[row] * (best != classes[row])
+        if best != classes[row]:
+            wrong += weights[row]
     return wrong

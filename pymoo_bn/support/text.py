@@ -1,49 +1,69 @@
-"""Decoding bytes as text, with a guess at the encoding where none is given.
+"""Decoding bytes as text, with chardet's guess at the encoding where none is given."""
 
-This module stays only because released behaviour depends on its guesses. It gains no further rule.
-"""
-
-import codecs
 import re
 
 from pymoo_bn.errors import FormatError, SettingError
 from pymoo_bn.support.warn import warn
 
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32",
-    codecs.BOM_UTF32_BE: "UTF-32",
-    codecs.BOM_UTF16_LE: "UTF-16",
-    codecs.BOM_UTF16_BE: "UTF-16",
-    codecs.BOM_UTF8: "UTF-8",
-}
-_CODE_PAGES = [f"cp{page}" for page in (1250, 1251, 1252, 1253, 1254, 1255, 1256, 1257, 874)]
-_CODE_PAGES += ["cp932", "gb18030", "cp949", "cp950"]
-# Text in another code page, when read as cp1252, shows runs of accents or symbols inside words.
-_NOT_WESTERN = re.compile(
-    r"[^\x00-\x7f]{3}|[A-Za-z][£¥¦¨ª¬¯³¹¼¾¿Ÿ][a-z]|[£¥¯Œ][a-z¡-ÿ][a-z]|[a-z][¹¿Ÿ]|\ufffd"
-)
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_SAMPLE = 2**16
+# Each further candidate costs right guesses among these, and some, such as UTF-7 and ISO-2022,
+# would claim text that is plain ASCII.
+_CANDIDATES = [
+    *("ascii", "utf-8", "utf-8-sig"),
+    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("iso8859-2", "koi8-r", "koi8-u"),
+    *("cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),
+]
+_END_OF_FILE = b"\x1a"  # DOS programs end a text with this byte.
 
 
 def decode(
-    content: bytes, encoding: str | None = None, flag: str = "--encoding"
+    content: bytes,
+    encoding: str | None = None,
+    flag: str | None = "--encoding",
+    errors: str = "strict",
 ) -> tuple[str, str]:
-    """Return the text and the name of its encoding. Warn if that is a guess among code pages."""
-    encoding = encoding or _unicode_encoding(content)
-    if encoding is None:
-        _require_text(content[:_SAMPLE].decode("latin-1"))
-        encoding = _code_page(content)
-        text = _decoded(content, encoding, flag)
+    """Return the text and the name of its encoding. Warn if that is a guess among code pages.
+
+    ``flag`` is the option that sets the encoding, for the messages, or None if there is none.
+    ``errors`` is that of ``bytes.decode``.
+    """
+    remedy = "save the file as UTF-8"
+    if flag:
+        remedy += f", or set the encoding ({flag})"
+    name = encoding or _detected(content)
+    if name is None:
+        raise FormatError(
+            "The file is not text, and not in a binary format that can be read. If it is text, "
+            f"{remedy}."
+        )
+    try:
+        text = content.decode(name, errors)
+    except LookupError:
+        raise SettingError(f"Unknown encoding {name!r}. Try 'utf-8' or 'cp1252'.") from None
+    except UnicodeDecodeError as error:
+        line = content[: error.start].decode(name, "replace").count("\n") + 1
+        raise FormatError(f"Line {line} is not valid {name}; {remedy}.") from None
+    if not (encoding or name.startswith("utf") or text.isascii()):
         word = re.search(r"[A-Za-z]{0,20}[^\x00-\x7f]+\w*", text)
         warn(
-            f"The file is not UTF-8. It is read as {encoding}, which gives "
-            f"{word[0][:30] if word else ''!r}; if that is wrong, set the encoding ({flag})."
+            f"The file is not UTF-8. It is read as {name}, which gives "
+            f"{word[0][:30] if word else ''!r}; if that is wrong, {remedy}."
         )
-    else:
-        text = _decoded(content, encoding, flag)
-        _require_text(text[:_SAMPLE])
-    return _unfenced(text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "")), encoding
+    return _unfenced(text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "")), name
+
+
+def _detected(content: bytes) -> str | None:
+    """Name the encoding as Python's codecs do, or return None for a binary file."""
+    import chardet  # A command that reads no text file need not import it.
+
+    return chardet.detect(
+        content.removesuffix(_END_OF_FILE),
+        max_bytes=max(len(content), 1),
+        include_encodings=_CANDIDATES,
+        prefer_superset=False,  # It would only report ASCII as cp1252.
+        compat_names=False,
+    )["encoding"]
 
 
 def _unfenced(text: str) -> str:
@@ -51,52 +71,3 @@ def _unfenced(text: str) -> str:
     fence = re.match(r"```\w*", text)
     is_fenced = fence and text[-20:].rstrip().endswith("\n```")
     return text[fence.end() :].rstrip()[:-3] if fence and is_fenced else text
-
-
-def _decoded(content: bytes, encoding: str, flag: str) -> str:
-    try:
-        return content.decode(encoding)
-    except LookupError:
-        raise SettingError(f"Unknown encoding {encoding!r}. Try 'utf-8' or 'cp1252'.") from None
-    except UnicodeDecodeError as error:
-        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise FormatError(
-            f"Line {line} is not valid {encoding}. Save the file as UTF-8, or set the encoding "
-            f"({flag})."
-        ) from None
-
-
-def _unicode_encoding(content: bytes) -> str | None:
-    """Detect a byte order mark, else UTF-16 by its zero bytes, else UTF-8; or return None."""
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if content.startswith(mark):
-            return encoding
-    even, odd = content[:_SAMPLE:2].count(0), content[1:_SAMPLE:2].count(0)
-    if abs(even - odd) > min(len(content), _SAMPLE) / 8:
-        return "UTF-16-LE" if odd > even else "UTF-16-BE"
-    try:
-        content.decode("utf-8")
-    except UnicodeDecodeError:
-        return None
-    return "UTF-8"
-
-
-def _code_page(content: bytes) -> str:
-    """Guess the Windows code page: cp1252, unless the text looks wrong in it."""
-    import charset_normalizer  # It is slow to import, and most files never need it.
-
-    first = re.search(rb"[\x80-\xff]", content)
-    start = content.rfind(b"\n", 0, first.start() if first else 0) + 1
-    lines = content[start : start + _SAMPLE].splitlines()
-    sample = b"\n".join(line for line in lines[: len(lines) - 1 or 1] if not line.isascii())
-    if not _NOT_WESTERN.search(sample.decode("cp1252", "replace")):
-        return "cp1252"
-    words = b" ".join(dict.fromkeys(w for w in re.split(rb"[,;\t\n]", sample) if not w.isascii()))
-    best = charset_normalizer.from_bytes(words, cp_isolation=_CODE_PAGES).best()
-    return best.encoding if best else "cp1252"
-
-
-def _require_text(sample: str) -> None:
-    """Refuse a sample with so many control characters that the file must be binary."""
-    if len(_CONTROL.findall(sample)) > max(len(sample) / 25, 2):
-        raise FormatError("The file is not text, and not in a binary format that can be read.")

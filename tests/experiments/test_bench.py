@@ -168,10 +168,12 @@ def test_the_report_draws_every_part_and_says_what_is_too_few(folder):
 
 def test_the_latex_is_escaped_and_compiles(folder):
     text = (folder / "tables/errors.tex").read_text(encoding="utf-8")
-    assert text.isascii() and r"raised\_100 $\theta$" in text and r"50\% (U+4E2D) \& blind" in text
+    assert text.isascii() and r"raised\_100 \ensuremath{\theta}" in text
+    assert r"50\% (U+4E2D) \& blind" in text
     if not shutil.which("pdflatex"):
         pytest.skip("there is no pdflatex")
-    letters = latex.escaped("".join(map(chr, [*range(32, 127), *range(161, 1000)])))
+    letters = latex.escaped(" ".join(map(chr, [*range(1200), *range(0x2000, 0x2300)])))
+    letters += latex.tabular([[latex.escaped(name)] for name in ("a", "b", "[c]", "*d")], "l")
     (folder / "paper.tex").write_text(
         rf"\documentclass{{article}}\begin{{document}}{text}{letters}\end{{document}}", "utf-8"
     )
@@ -179,6 +181,21 @@ def test_the_latex_is_escaped_and_compiles(folder):
         ["pdflatex", "-halt-on-error", "paper.tex"], cwd=folder, capture_output=True
     )
     assert done.returncode == 0, done.stdout[-600:]
+    assert b"Missing character" not in (folder / "paper.log").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "written"),
+    [
+        (r"\input{x}", r"{\textbackslash}input\{x\}"),
+        ("$a^b$ #1", r"\$a{\textasciicircum}b\$ \#1"),
+        ("[a|b] --c", r"{[}a{\textbar}b] -{}-c"),
+        ("Győr, Muğla, hű, e\u0301", "Győr, Muğla, hű, é"),
+        ("ą Ж", "(U+0105) (U+0416)"),
+    ],
+)
+def test_a_name_stays_text_in_latex(name, written):
+    assert latex.escaped(name) == written
 
 
 def test_the_export_has_every_run(folder, runs):

@@ -44,7 +44,7 @@ def test_names_stay_text_and_what_is_missing_or_too_few_is_said(write, tmp_path)
     figure = (tmp_path / "figures" / "figure1-cll.svg").read_text(encoding="utf-8")
     assert "&lt;b&gt;&amp; (46)" in figure and "$x_1$" in figure
     latex = (tmp_path / "tables" / "best-cll.tex").read_text()
-    assert r"\textless{}b\textgreater{}\&" in latex and r"\$x\_1\$" in latex
+    assert r"\ensuremath{<}b\ensuremath{>}\&" in latex and r"\$x\_1\$" in latex
     assert "\n'=1+1," in (tmp_path / "tables" / "best-cll.csv").read_text()
 
     (tmp_path / "figures" / "mine.png").touch()

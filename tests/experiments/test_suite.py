@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 
-from pymoo_bn import BNError, load_dataset
+from pymoo_bn import BNError, DataWarning, load_dataset
 from pymoo_bn.experiments.suite.algorithm_entries import evaluations
 from pymoo_bn.experiments.suite.loading import load_suite
 from tests.awkward import damaged
@@ -116,3 +116,10 @@ def test_a_damaged_suite_loads_or_gets_our_own_error(tmp_path, recwarn, seed):
         assert load_suite(tmp_path / "suite.yaml").n_runs > 0
     except BNError as error:
         assert "suite.yaml" in str(error)
+
+
+def test_a_suite_in_a_code_page_is_told_to_be_saved_as_utf_8(tmp_path):
+    text = "name: Şanlıurfa ve Muğla\nproblems: corral\nalgorithms: bayes\n"
+    (tmp_path / "suite.yaml").write_bytes(text.encode("cp1254"))
+    with pytest.warns(DataWarning, match=r"save the file as UTF-8\.$"):
+        assert load_suite(tmp_path / "suite.yaml").name == "Şanlıurfa ve Muğla"

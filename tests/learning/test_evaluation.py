@@ -15,6 +15,7 @@ from pymoo_bn import (
     load_results,
     run_suite,
 )
+from pymoo_bn.learning.evaluation.ranking import auc_and_average_precision, curve
 from pymoo_bn.learning.folds import assign_folds
 
 
@@ -34,6 +35,27 @@ def test_scores_are_scikit_learns():
     wanted = confusion_matrix(test["class"], network.predict(test))
     np.testing.assert_array_equal(scores.confusion, wanted)
     assert scores.accuracy == wanted.trace() / wanted.sum()
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.booleans(), st.floats(0.1, 9)), min_size=1))
+def test_the_ranking_follows_its_definitions_with_ties_weights_and_an_absent_class(rows):
+    steps, is_event, weights = map(np.array, zip(*rows, strict=True))
+    chances = steps / 4
+    levels, events, others = curve(chances, is_event, weights)
+    assert levels.tolist() == sorted(set(chances), reverse=True)
+    assert events == pytest.approx([weights[is_event & (chances >= p)].sum() for p in levels])
+    assert others == pytest.approx([weights[~is_event & (chances >= p)].sum() for p in levels])
+
+    areas = auc_and_average_precision(chances, is_event, weights)
+    if is_event.all() or not is_event.any():
+        assert np.isnan(areas).all()
+        return
+    wins = (1 + np.sign(np.subtract.outer(chances[is_event], chances[~is_event]))) / 2
+    auc = np.average(wins, weights=np.outer(weights[is_event], weights[~is_event]))
+    precisions = [
+        np.average(is_event[chances >= p], weights=weights[chances >= p]) for p in chances[is_event]
+    ]
+    assert areas == pytest.approx((auc, np.average(precisions, weights=weights[is_event])))
 
 
 def test_a_test_tables_class_column_may_differ_in_case():

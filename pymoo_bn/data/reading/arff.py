@@ -129,7 +129,7 @@ def _as_strptime(pattern: str) -> str:
 def _records(lines: Iterator[tuple[int, str]], kinds: list[Declared]) -> Iterator[Record]:
     """Yield each row's values and then its weight. A gap becomes an empty text."""
     width, last_values = len(kinds), kinds[-1] if isinstance(kinds[-1], list) else ()
-    omitted = [next(iter(k), "") if isinstance(k, list) else "0" * (k == "numeric") for k in kinds]
+    omitted = list(map(_omitted_value, kinds))
     keeps_mark = [kind == "text" or (isinstance(kind, list) and "?" in kind) for kind in kinds]
     for number, line in lines:
         if not _NEEDS_TOKENS.search(line) and line.count(",") == width - 1:
@@ -148,6 +148,13 @@ def _records(lines: Iterator[tuple[int, str]], kinds: list[Declared]) -> Iterato
         if line.endswith("%") and f"{cells[-1]}%" in last_values:
             cells[-1] += "%"
         yield Record(number, [*cells, weight])
+
+
+def _omitted_value(kind: Declared) -> str:
+    """Return what a sparse row means by leaving a column out: its first label, 0, or a gap."""
+    if isinstance(kind, list):
+        return next(iter(kind), "")
+    return "0" if kind == "numeric" else ""
 
 
 def _dense_values(tokens: list[str], line: int, width: int) -> list[str]:

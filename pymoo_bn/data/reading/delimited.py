@@ -104,8 +104,8 @@ def _guess_separator(text: str, skip_rows: int) -> str:
         if rows and (width := len(rows[0])) > 1 and counts[width] == 1:
             counts[width + 1] += 1  # R's header has no name for the column of row names.
         agreement[separator] = max(counts.values(), default=0) / max(len(rows), 1)
-        is_padding = sum(any(cell[-1:] in ",;|" for cell in row[:-1]) for row in rows)
-        if separator == " " and (2 * is_padding > len(rows) or agreement["\t"] > 0.5):
+        n_padded = sum(any(cell[-1:] in ",;|" for cell in row[:-1]) for row in rows)
+        if separator == " " and (2 * n_padded > len(rows) or agreement["\t"] > 0.5):
             agreement[separator] = 0
     best = max(agreement, key=agreement.__getitem__)
     # Spaces inside the values of a one-column or a ragged file do not line up.

@@ -44,13 +44,14 @@ def tabulate(records: Iterator[Record], options: ReadOptions, notes: list[str]) 
         start += 1
     if start:
         notes.append(f"{counted(start, 'title line')} skipped")
-    first, body = head[start], head[start + has_header :]
+    first = head[start]
+    body = head[start + 1 :] if has_header else head[start:]
 
     names = first.cells if has_header else [""] * len(first.cells)
     if has_header and (_has_row_names(first, body) or _is_short_header(head[start:], options)):
         names = ["", *names]
     notes.append(f"header in line {first.line}" if has_header else "no header")
-    data_line = first.line + has_header
+    data_line = first.line + 1 if has_header else first.line
     for place, row in enumerate(body[:_MOST_SUBHEADINGS] if has_header else ()):
         if "".join(row.cells).strip("-–—") and not _is_second_heading(body[place:]):
             break
@@ -88,7 +89,8 @@ def _sample(records: Iterator[Record]) -> list[Record]:
         if not cells:
             continue
         head.append(Record(line, [tidy(cell) for cell in cells]))
-        n_cells += len(cells) * any(cells)
+        if any(cells):
+            n_cells += len(cells)
         if n_cells > _SAMPLED_CELLS and len(head) > 20:
             break
     return head

@@ -56,25 +56,26 @@ def read_cells(file: IO[bytes], options: ReadOptions, notes: list[str]) -> TextT
     if reader:
         whole = io.BytesIO(files.content_of(file)) if files.is_packed(file) else file
         return reader.read(whole, options, notes)
-    return _read_text(files.content_of(file), options, notes)
-
-
-def _read_text(content: bytes, options: ReadOptions, notes: list[str]) -> TextTable | pd.DataFrame:
-    text, encoding = decode(content, options.encoding)
-    require_shape(max(text.count("\n"), text.count("\r")) - 1, 0)
-    if not text or text.isspace():
-        raise FormatError("The file is empty.")
-    table = (_matching(TEXT_FORMATS, text) or _module("delimited")).read(text, options, notes)
+    text, encoding = decode(files.content_of(file), options.encoding)
+    table = _read_text(text, options, notes)
     notes.insert(1, encoding)
     return table
 
 
+def _read_text(text: str, options: ReadOptions, notes: list[str]) -> TextTable | pd.DataFrame:
+    require_shape(max(text.count("\n"), text.count("\r")) - 1, 0)
+    if not text or text.isspace():
+        raise FormatError("The file is empty.")
+    return (_matching(TEXT_FORMATS, text) or _module("delimited")).read(text, options, notes)
+
+
 def _tried_width(start: bytes, options: ReadOptions) -> int:
     """Count the columns from a file's first rows, or return 0 if those do not tell."""
-    # An even length keeps UTF-16 whole, and ending before a line's end keeps UTF-8 whole.
-    end = max(start.rfind(b"\n"), start.rfind(b"\r"))
-    lines = start[: end - end % 4 if b"\0" in start[:99] else end] if end > 0 else start
     try:
+        # The start may end within a character, and within a line.
+        text, _ = decode(start, options.encoding, errors="ignore")
+        end = max(text.rfind("\n"), text.rfind("\r"))
+        lines = text[:end] if end > 0 else text
         table = _read_text(lines, replace(options, most_rows=_TRIAL_ROWS), [])
     except TooLargeError:
         raise
@@ -87,8 +88,9 @@ def _require_within_limits(file: IO[bytes], width: int, is_text: bool) -> None:
     n_feeds = n_returns = 0
     for block in files.blocks(file):
         n_feeds, n_returns = n_feeds + block.count(b"\n"), n_returns + block.count(b"\r")
-        # A header may take a line for each column, as ARFF's does.
-        require_shape(is_text * (max(n_feeds, n_returns) - width - 3), width)
+        if is_text:
+            # A header may take a line for each column, as ARFF's does.
+            require_shape(max(n_feeds, n_returns) - width - 3, width)
     file.seek(0)
 
 

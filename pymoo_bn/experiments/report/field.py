@@ -40,7 +40,7 @@ def field_table(page: Page, summary: Summary, series: pd.DataFrame, name: str) -
         digits = 2 if is_error else _digits_needed(found)
         cells = [_cell(by_name.loc[a], digits) if a in by_name.index else "" for a in algorithms]
         bold |= {(len(rows), 1 + algorithms.index(a)) for a in by_name.index[by_name["is_best"]]}
-        rows.append([case + " †" * (not is_error), *cells])
+        rows.append([case if is_error else f"{case} †", *cells])
     marks = table.groupby("algorithm")["mark"].agg(list)
     tallies = ["/".join(str(marks[a].count(m)) for m in (BETTER, ALIKE, WORSE)) for a in algorithms]
     tallies[algorithms.index(control)] = "control"
@@ -121,7 +121,8 @@ def _cell(row: pd.Series, digits: int) -> str:
     text = "" if pd.isna(row["mean"]) else f"{row['mean']:.{digits}e}"
     text += "" if pd.isna(row["deviation"]) else f" ± {row['deviation']:.1e}"
     if row["feasible"] < 1:
-        text += f" ({row['feasible']:.0%}{'!' * bool(row['out_of_bounds'])})"
+        alarm = "!" if row["out_of_bounds"] else ""
+        text += f" ({row['feasible']:.0%}{alarm})"
     return f"{text} {row['mark']}".strip()
 
 

@@ -36,7 +36,8 @@ def dot_panels(series: pd.DataFrame, column: str, label: str) -> Figure:
             places = [algorithms.index(name) for name in found["algorithm"]]
             axes.plot(found[column], places, mfc="none", **styles[structure])
         is_first = axes.get_subplotspec().is_first_col()  # type: ignore[union-attr]
-        axes.set_yticks(range(len(algorithms)), [plain(name) * is_first for name in algorithms])
+        labels = [plain(name) if is_first else "" for name in algorithms]
+        axes.set_yticks(range(len(algorithms)), labels)
         axes.set_ylim(len(algorithms) - 0.4, -0.6)
         axes.margins(x=0.1)
         scale_values(axes, "x", rows[column].to_numpy(), column)

@@ -46,13 +46,15 @@ class Export:
                     )
                 )
                 # Readers find the start of a run by its evaluation 1.
-                rows = [(1, math.inf)] * (not rows or rows[0][0] > 1) + rows
+                if not rows or rows[0][0] > 1:
+                    rows.insert(0, (1, math.inf))
                 best = {"evals": rows[-1][0], "y": min(rows[-1][1], 1e308)}
                 best["x"] = (
                     run.traces["best"].tolist() if run.traces and "best" in run.traces else []
                 )
                 listed.append({"instance": 1, "evals": run.spent, "best": best})
-                rows += [(run.spent, rows[-1][1])] * (run.spent > rows[-1][0])
+                if run.spent > rows[-1][0]:
+                    rows.append((run.spent, rows[-1][1]))
                 file.write(
                     "".join(["evaluations raw_y\n", *(f"{n} {y:.12g}\n" for n, y in rows)]).encode()
                 )

@@ -1,40 +1,28 @@
 """Tables for pdfLaTeX that need no package."""
 
+import re
 import textwrap
 import unicodedata
 from collections.abc import Collection, Sequence
 
-_SPECIAL = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-    "±": r"$\pm$",
-    "≈": r"$\approx$",
-    "−": "$-$",
-    "×": r"$\times$",
-    "∞": r"$\infty$",
-    "†": r"\dag{}",
-    "–": "--",
-    "—": "---",
-    "’": "'",
-}
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi"
-_SPECIAL |= {
-    letter: f"$\\{name}$"
-    for letter, name in zip(
-        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ",
-        f"{_GREEK} pi rho sigma tau upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi "
-        "Sigma Phi Psi Omega".split(),
-        strict=True,
-    )
-}
-# LaTeX's default font encoding has these letters, and those made with these accents.
-_LETTERS, _ACCENTS = "ßæÆœŒøØłŁ", "\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327"
+from pylatexenc.latexencode import RULE_REGEX, UnicodeToLatexConversionRule, UnicodeToLatexEncoder
+
+# pylatexenc knows many more characters, but its commands for them need packages. So do the ones
+# after the bar, which LaTeX's default font encoding lacks.
+_NEEDS_PACKAGE = re.compile("[^ -~\xa0-žΑ-ΡΣ-Ωα-ω–—‘’“”†…€−∞≈≤≥]|[«»ÐðÞþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų]")
+_OWN_RULES = [
+    # LaTeX reads accented letters itself, and pylatexenc gives some of them a wrong accent.
+    (re.compile("[À-ÖØ-öø-ž]"), r"\g<0>"),
+    # At the start of a row, these would be arguments of the \\ before them.
+    (re.compile(r"[\[*]"), r"{\g<0>}"),
+    # The default font would show these as a dash or a quotation mark.
+    (re.compile("-(?=-)"), "-{}"),
+    (re.compile(r"\|"), r"\\textbar"),
+    (re.compile("`"), r"\\textasciigrave"),
+]
+_ENCODER = UnicodeToLatexEncoder(
+    conversion_rules=[UnicodeToLatexConversionRule(RULE_REGEX, _OWN_RULES), "defaults"]
+)
 _COLUMNS_A_BLOCK, _ROWS_A_BLOCK, _LONGEST_LINE = 3, 50, 18
 
 Cell = tuple[int, int]
@@ -42,7 +30,9 @@ Cell = tuple[int, int]
 
 def escaped(text: str) -> str:
     """Escape text. A character that pdfLaTeX cannot set becomes its code point."""
-    return "".join(_SPECIAL.get(letter) or _settable(letter) for letter in text)
+    composed = unicodedata.normalize("NFC", text)
+    settable = _NEEDS_PACKAGE.sub(lambda found: f"(U+{ord(found[0]):04X})", composed)
+    return _ENCODER.unicode_to_latex(settable)
 
 
 def tabular(rows: Sequence[Sequence[str]], sides: Sequence[str], n_footers: int = 0) -> str:
@@ -83,7 +73,7 @@ def paper_tables(
                 "\\begin{table}[htbp]\n\\centering\n"
                 f"\\caption{{{'Continued.' if floats else escaped(caption)}}}\n"
                 "\\scriptsize\\setlength{\\tabcolsep}{2pt}\n"
-                + tabular(block, "l" + "r" * (len(block[0]) - 1), n_footers * is_last)
+                + tabular(block, "l" + "r" * (len(block[0]) - 1), n_footers if is_last else 0)
                 + "\\end{table}\n"
             )
     return "\n".join(floats)
@@ -92,9 +82,3 @@ def paper_tables(
 def _stacked(text: str, side: str) -> str:
     lines = list(map(escaped, textwrap.wrap(text, _LONGEST_LINE))) or [""]
     return lines[0] if len(lines) == 1 else rf"\shortstack[{side}]{{" + r"\\ ".join(lines) + "}"
-
-
-def _settable(letter: str) -> str:
-    base, *accents = list(unicodedata.normalize("NFD", letter))
-    is_accented = letter < "\u0180" and base.isascii() and set(accents) <= set(_ACCENTS)
-    return letter if is_accented or letter in _LETTERS else f"(U+{ord(letter):04X})"

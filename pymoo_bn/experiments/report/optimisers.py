@@ -81,9 +81,10 @@ def _draw(
         figure = curve_panels(
             shown.assign(title=shown["case"].map(titles)), kind, label, algorithms
         )
-        page.figure(
-            name + f"-part{part + 1}" * bool(part), figure, "Continued." if part else caption
-        )
+        if part:
+            page.figure(f"{name}-part{part + 1}", figure, "Continued.")
+        else:
+            page.figure(name, figure, caption)
 
 
 def _curves(

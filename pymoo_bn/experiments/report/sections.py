@@ -102,7 +102,9 @@ def report_on(store: stores.Store, summary: Summary, output: FilePath | None) ->
 def _overview(page: Page, summary: Summary) -> None:
     """Add the protocol, the missing and failed runs, and the tables of all methods."""
     series, protocol = summary.series, summary.protocol
-    parts = [f"{counted(protocol.runs, 'run')} on each whole problem"] * bool(protocol.runs)
+    parts = []
+    if protocol.runs:
+        parts.append(f"{counted(protocol.runs, 'run')} on each whole problem")
     if folded := protocol.cross_validation:
         parts.append(
             f"{folded.rounds} × {folded.folds}-fold stratified cross-validation with "
@@ -228,7 +230,8 @@ def _convergence(page: Page, rows: pd.DataFrame, column: str, label: str) -> Non
     traced = rows.dropna(subset="trace").groupby("structure", sort=False)
     for number, (structure, found) in enumerate(traced, 1):
         caption = f"Convergence on the structure {structure}." if structure else "Convergence."
-        caption += " A run's penalty, if it has one, is taken off its CLL." * (column == "cll")
+        if column == "cll":
+            caption += " A run's penalty, if it has one, is taken off its CLL."
         name, titled = f"convergence-{column}-{number}", _titled(found, "trace")
         _paged(page, name, titled, column, label, caption)
 
@@ -266,14 +269,13 @@ def _compare(page: Page, summary: Summary, column: str, name: str, caption: str)
     test, left_out = friedman(complete), scores.index.difference(complete.index)
     verdict = "a bar joins methods that Nemenyi's test cannot tell apart"
     verdict = verdict if test.p < ALPHA else "no difference is shown"
-    page.figure(
-        name,
-        figures.critical_difference(test),
-        f"{caption} Friedman's test over {n} problems gives χ² = {test.chi_squared:.2f}, F = "
+    caption += (
+        f" Friedman's test over {n} problems gives χ² = {test.chi_squared:.2f}, F = "
         f"{test.f:.2f} and p = {test.p:.2g}; at α = {ALPHA}, {verdict}."
-        + f" Left out, as unfinished or with other methods: {listed(left_out)}."
-        * bool(len(left_out)),
     )
+    if len(left_out):
+        caption += f" Left out, as unfinished or with other methods: {listed(left_out)}."
+    page.figure(name, figures.critical_difference(test), caption)
     stem = column.replace("_", "-")
     page.table(f"{stem}-ranks", test.ranks.rename("rank").reset_index(), "Mean ranks", "{:.2f}")
     caption = "Wilcoxon's test, with Holm's correction"

@@ -128,8 +128,12 @@ def run_suite(
             nonlocal made, failed
             place = {"run": job.run, "hidden": job.hidden, "seed": job.seed}
             store.add_run(job.series, job.split, **place, **outcome)
-            made, failed = made + ("error" not in outcome), failed + ("error" in outcome)
-            bar.set_postfix_str(f"{made:,} done" + f", {failed:,} failed" * bool(failed), False)
+            if "error" in outcome:
+                failed += 1
+            else:
+                made += 1
+            counts = f"{made:,} done, {failed:,} failed" if failed else f"{made:,} done"
+            bar.set_postfix_str(counts, False)
             bar.update()
 
         def runnable() -> Iterator[Job]:

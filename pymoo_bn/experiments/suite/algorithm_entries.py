@@ -67,7 +67,7 @@ def _bare(entry: Located) -> tuple[AlgorithmSpec, list[str]]:
 def _algorithm(entry: Located, shared: Located) -> AlgorithmSpec:
     head, (spec, known) = parsed(AlgorithmEntry, entry), _bare(entry)
     names = [name for name in head.settings if name != "record" or name in known]
-    given = [*names, *["budget"] * (head.budget is not None)]
+    given = names if head.budget is None else [*names, "budget"]
     require_settings(entry, repr(head.use), given, [*known, *_OWN_KEYS])
     if "true_generations" in names:
         raise entry.at("true_generations").error("In a suite, true_generations goes under budget.")
@@ -130,17 +130,19 @@ def evaluations(spec: AlgorithmSpec, n_columns: int, n_var: int) -> int | None:
         return generations * _pop_size(spec)
     if budget.generations_per_column:
         return budget.generations_per_column * _pop_size(spec) * n_columns
-    return (
-        budget.evaluations
-        or (budget.per_column or 0) * n_columns
-        or (budget.per_variable or 0) * n_var
-    )
+    if budget.per_column:
+        return budget.per_column * n_columns
+    if budget.per_variable:
+        return budget.per_variable * n_var
+    return budget.evaluations
 
 
 def true_generations(spec: AlgorithmSpec, n_columns: int) -> int | None:
     """Return the generation after which the entry's budget cuts a run short, if it does."""
     budget = spec.budget or Budget()
-    return budget.true_generations or (budget.true_generations_per_column or 0) * n_columns or None
+    if budget.true_generations_per_column and n_columns:
+        return budget.true_generations_per_column * n_columns
+    return budget.true_generations
 
 
 def _budget(entry: Located) -> Budget:

@@ -82,7 +82,7 @@ def read_yaml(path: Path) -> Located:
         if len(content) > MAX_BYTES:
             raise SuiteError(f"A suite's file may hold up to {MAX_BYTES // 2**20} MiB.")
         # Text copied from a web page has no-break spaces.
-        text = decode(content)[0].replace("\xa0", " ")
+        text = decode(content, flag=None)[0].replace("\xa0", " ")
     try:
         root = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:

@@ -1,4 +1,7 @@
-"""How well probabilities rank and match the rows of one test set."""
+"""How well probabilities rank the rows of one test set.
+
+scikit-learn is imported on use, since it is slow to import and most commands do not need it.
+"""
 
 import numpy as np
 
@@ -8,9 +11,8 @@ from pymoo_bn.support.arrays import Bools, Floats
 def curve(probabilities: Floats, is_event: Bools, weights: Floats) -> tuple[Floats, Floats, Floats]:
     """List each distinct probability, falling, with the events and the others at or above it."""
     falling, places = np.unique(-probabilities, return_inverse=True)
-    events, others = (
-        np.bincount(places, weights * side).cumsum() for side in (is_event, ~is_event)
-    )
+    events = np.bincount(places, np.where(is_event, weights, 0)).cumsum()
+    others = np.bincount(places, np.where(is_event, 0, weights)).cumsum()
     return -falling, events, others
 
 
@@ -18,11 +20,11 @@ def auc_and_average_precision(
     probabilities: Floats, is_event: Bools, weights: Floats
 ) -> tuple[float, float]:
     """Compute the areas under the ROC and precision-recall curves, or NaN for one class."""
-    _, events, others = curve(probabilities, is_event, weights)
-    if not (events[-1] and others[-1]):
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    if not (weights[is_event].any() and weights[~is_event].any()):
         return np.nan, np.nan
-    found = np.diff(events, prepend=0)
-    auc = (np.diff(others, prepend=0) * (events - found / 2)).sum() / events[-1] / others[-1]
-    return float(auc), float(
-        (found * events / np.maximum(events + others, 1e-300)).sum() / events[-1]
+    return (
+        float(roc_auc_score(is_event, probabilities, sample_weight=weights)),
+        float(average_precision_score(is_event, probabilities, sample_weight=weights)),
     )

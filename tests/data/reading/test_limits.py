@@ -36,6 +36,18 @@ def test_a_large_file_is_refused_without_being_held(
     assert peak_while_refused(tmp_path / "t", message) < 2**25
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_the_columns_are_counted_from_a_start_that_ends_within_a_character(
+    tmp_path, monkeypatch, encoding
+):
+    monkeypatch.setattr(grid, "MAX_VALUES", 2_000_000)
+    rows = "x,😀😀😀,y\n" * 2**21
+    (tmp_path / "t").write_bytes(f"a,bc,d\n{rows}".encode(encoding))
+    with pytest.raises(UnicodeDecodeError):
+        (tmp_path / "t").read_bytes()[: 2**21].decode(encoding)
+    assert peak_while_refused(tmp_path / "t", "2,000,000 cells") < 2**25
+
+
 def test_a_file_that_unpacks_past_the_limit_is_not_held(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 2**25)
     for pack in (gzip.compress, lambda content: lzma.compress(content, preset=0)):

@@ -74,9 +74,55 @@ def test_every_form_gives_the_same_table(read, form):
 
 
 def test_a_code_page_is_a_guess_that_can_be_overridden(read):
-    with pytest.warns(DataWarning, match="cp1252.*rosé"):
+    with pytest.warns(DataWarning, match="cp125[02].*rosé"):  # Both have é at the same byte.
         assert rows_of(read(CSV.encode("cp1252"))) == ROWS
     assert read(CSV.replace("é", "ř").encode("cp1250"), encoding="cp1250")["colour"][0] == "rosř"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "towns"),
+    [
+        ("cp1250", ["Plzeň", "České Budějovice", "Třebíč"]),
+        ("cp1250", ["Łódź", "Kraków", "Częstochowa"]),
+        ("cp1250", ["Győr", "Pécs", "Hódmezővásárhely"]),
+        ("cp1250", ["Varaždin", "Đakovo", "Poreč"]),
+        ("iso8859-2", ["Świnoujście", "Elbląg", "Łódź"]),
+        ("cp1254", ["İstanbul", "Eskişehir", "Muğla"]),
+        ("cp1254", ["Diyarbakır", "Şanlıurfa", "Elazığ"]),
+        ("cp1252", ["München", "Köln", "Gießen"]),
+        ("cp1251", ["Москва", "Казань", "Самара"]),
+        ("cp932", ["東京", "さいたま", "横浜"]),
+    ],
+)
+def test_a_small_file_in_a_code_page_keeps_its_letters(read, encoding, towns):
+    text = "size;town\n" + "".join(f"{size};{town}\n" for size, town in enumerate(towns * 2))
+    with pytest.warns(DataWarning, match=f"{encoding}.*{towns[0].split()[0]}.*--encoding"):
+        assert read(text.encode(encoding))["town"].tolist() == towns * 2
+
+
+@pytest.mark.parametrize(
+    "label",
+    ["+AGEAYgBj-", "~{<:Ky2;S{#~}", "\x1b$B0!\x1b(B", "<meta charset=shift_jis> C:\\~", "Ã©"],
+    ids=["UTF-7", "HZ", "ISO-2022", "a declaration", "cp1252"],
+)
+def test_utf_8_that_looks_like_another_encoding_is_read_as_it_is(read, label):
+    assert read(f"a,y\n{label},p\n" + "u,p\nv,q\n" * 50)["a"][0] == label
+
+
+def test_one_letter_at_the_end_of_a_large_file_is_utf_8(read):
+    table = read("y,a\n" + "p,u\nq,v\n" * 50_000 + "q,ř", target="y")
+    assert table["a"].value_counts().to_dict() == {"u": 50_000, "v": 50_000, "ř": 1}
+
+
+def test_the_end_of_file_mark_of_dos_is_no_sign_of_a_binary_file(read):
+    assert rows_of(read("a,y\nu,p\nv,q\n\x1a")) == [["u", "p"], ["v", "q"]]
+
+
+def test_text_that_is_taken_for_binary_is_read_once_its_encoding_is_given(read):
+    text = "a\x01y\nu\x01p\nv\x01q\n"
+    with pytest.raises(BNError, match="not text.*--encoding"):
+        read(text, separator="\x01")
+    assert rows_of(read(text, separator="\x01", encoding="utf-8")) == [["u", "p"], ["v", "q"]]
 
 
 def test_a_row_of_totals_is_no_case(read):
