@@ -86,7 +86,9 @@ def main(folder, n=N_SAMPLED):
     for part in sample(int(n)).itertuples():
         (now, ours), (then, theirs) = (s.submit(last_timed, suites(part)).result() for s in sides)
         is_same = np.allclose(ours, theirs, rtol=1e-12, atol=0, equal_nan=True)
-        ratios, n_same = [*ratios, now / then], n_same + is_same
+        ratios.append(now / then)
+        if is_same:
+            n_same += 1
         minutes += np.array([now, then]) * part.weight / len(ours) / 60
         name = f"{part.problem}, {part.structure}, {part.algorithm or 'search'}"
         if part.is_folded:

@@ -6,8 +6,8 @@ import numpy as np
 
 from pymoo_bn.algorithms.core.base import EvolutionaryAlgorithm
 from pymoo_bn.algorithms.core.crossovers import blend
-from pymoo_bn.algorithms.core.memetic_parts import SolisWets
 from pymoo_bn.algorithms.core.population import ArrayPopulation
+from pymoo_bn.algorithms.core.solis_wets import SolisWets
 from pymoo_bn.algorithms.core.tunable import real, whole
 from pymoo_bn.support.arrays import Floats
 

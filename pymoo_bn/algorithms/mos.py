@@ -7,8 +7,8 @@ import numpy as np
 
 from pymoo_bn.algorithms.core.base import EvolutionaryAlgorithm
 from pymoo_bn.algorithms.core.crossovers import blend
-from pymoo_bn.algorithms.core.memetic_parts import SolisWets
 from pymoo_bn.algorithms.core.population import HUGE_GAIN, ArrayPopulation
+from pymoo_bn.algorithms.core.solis_wets import SolisWets
 from pymoo_bn.algorithms.core.tunable import real
 from pymoo_bn.support.arrays import Floats
 

@@ -86,10 +86,14 @@ class Variable:
     hidden: str = field(default="", repr=False)
 
     @property
+    def n_values(self) -> int:
+        """The number of labels or bins."""
+        return len(self.labels) if self.cuts is None else len(self.cuts) + 1
+
+    @property
     def size(self) -> int:
         """The number of states, including the one for gaps if there is one."""
-        n_values = len(self.labels) if self.cuts is None else len(self.cuts) + 1
-        return n_values + 1 if self.gap_state else n_values
+        return self.n_values + 1 if self.gap_state else self.n_values
 
     @cached_property
     def states(self) -> tuple[Label, ...]:

@@ -116,7 +116,7 @@ def _above(structure: Structure, names: list[str]) -> Structure:
 
 def _bars(variable: Variable, before: Floats, after: Floats) -> list[_Bar]:
     """Group the states into a few bars."""
-    n_values, labels = variable.size - variable.gap_state, list(map(str, variable.states))
+    n_values, labels = variable.n_values, list(map(str, variable.states))
     groups = [(label, [state]) for state, label in enumerate(labels)]
     if n_values > _MOST_BARS and variable.cuts is None:
         ranked = np.argsort(-np.maximum(before, after)[:n_values], kind="stable").tolist()

@@ -97,7 +97,7 @@ def _merged_to_fit(table: EncodedTable, graph: Structure) -> EncodedTable:
     for node in table.names:
         family = [name for name in (*graph.parents(node), node) if name != table.target]
         while math.prod(sizes[name] for name in family) > room:
-            finest = max(family, key=lambda name: n_kept[name] * (sizes[name] > 2))
+            finest = max(family, key=lambda name: n_kept[name] if sizes[name] > 2 else 0)
             if not n_kept[finest] or sizes[finest] <= 2:
                 break
             n_kept[finest], sizes[finest] = n_kept[finest] - 1, sizes[finest] - 1

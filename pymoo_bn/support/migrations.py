@@ -63,6 +63,7 @@ _MOVED_MODULES = {
     # Version 2
     "algorithms.core.evolution": "algorithms.core.de",
     "algorithms.core.evolutionary": "algorithms.core.base",
+    "algorithms.core.memetic_parts": "algorithms.core.solis_wets",
     "network.hidden": "network.tables",
     "network.hidden.mixture": "network.tables.mixture",
     "network.observed": "network.training_rows",

@@ -31,4 +31,4 @@ def text_table(rows: Sequence[Sequence[object]], n_left: int = 1) -> str:
 
 def _width(text: str) -> int:
     """Count the terminal columns that a text fills. Wide East Asian characters take two."""
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)

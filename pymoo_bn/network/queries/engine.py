@@ -193,8 +193,10 @@ class QueryEngine:
                 raise DataError(f"Row {row:,} is impossible: the network gives it probability 0.")
             for node in nodes:
                 variable = layout.variables[node]
-                n_values = max(variable.size - variable.gap_state - variable.pooled, 1)
-                of_values = marginals[:, layout.states_of(node)][:, :n_values]
+                n_values = variable.n_values
+                if variable.pooled:  # The last label stands for many categories, and is no answer.
+                    n_values -= 1
+                of_values = marginals[:, layout.states_of(node)][:, : max(n_values, 1)]
                 best[node, batch] = of_values.argmax(axis=1)
         return best
 

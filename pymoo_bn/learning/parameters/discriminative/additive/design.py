@@ -168,13 +168,13 @@ def _patterns(table: EncodedTable, node: int, rank: int) -> _Patterns:
     values = np.vstack([smooth, np.eye(int(variable.gap_state), width)])
     columns = np.tile(np.arange(width, dtype=np.int32), (variable.size, 1))
     columns[n_bins:] = width
-    return _Patterns(values, columns, width + variable.gap_state)
+    return _Patterns(values, columns, width + 1 if variable.gap_state else width)
 
 
 def _steps(table: EncodedTable, node: int) -> _Patterns:
     """Build a centred step up between each two neighbouring values, a ramp, and a gap's pattern."""
     variable = table.variables[node]
-    n = variable.size - variable.gap_state
+    n = variable.n_values
     ranks = np.argsort(np.argsort(variable.labels)) if variable.labels else np.arange(n)
     steps = np.where(ranks[:, None] >= np.arange(1, n), (_WALK / n) ** 0.5, 0.0)
     rising = np.column_stack([steps, ranks * (12 * _SLOPE) ** 0.5 / n])

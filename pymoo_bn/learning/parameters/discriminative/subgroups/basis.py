@@ -62,7 +62,7 @@ def basis_for(table: EncodedTable, has_steps: bool) -> Basis:
 def _bin_patterns(table: EncodedTable, node: int, cuts: tuple[float, ...]) -> sparse.coo_array:
     """Build a numeric column's smooth patterns, its steps at ``cuts``, and a gap's indicator."""
     variable = table.variables[node]
-    n_bins = variable.size - variable.gap_state
+    n_bins = variable.n_values
     cuts = cuts[:: len(cuts) // (_MOST_STEPS + 1) + 1]
     is_above = np.arange(n_bins)[:, None] > np.searchsorted(variable.cuts or (), cuts)
     steps = is_above / max(len(cuts), 1) ** 0.5
