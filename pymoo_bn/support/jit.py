@@ -62,9 +62,14 @@ def method_of(kind: type, allocates: bool = False) -> Callable[[Function], Funct
     return register
 
 
-def vectorised(function: Function) -> Function:
+def vectorised(function: Function, **options: Any) -> Function:
     """Compile a function whose sums may be reordered. One machine always picks the same order."""
-    return jit(function, fastmath=True)
+    return jit(function, fastmath=True, **options)
+
+
+def vectorised_in_place(function: Function) -> Function:
+    """Compile a vectorised function that allocates no array, and so need count no references."""
+    return vectorised(function, _nrt=False)
 
 
 @functools.cache

@@ -338,15 +338,20 @@ def _log_sum(
     terms: Floats,
 ) -> float:
     """Compute ln Σ_state exp(Σ of a bucket's factors) for one class, at the factors' addresses."""
+    for state in range(n_states):
+        terms[state] = 0.0
+    factor = first_factor
+    while factor != _NO_FACTOR:
+        # Unsigned addresses spare the check for a negative one.
+        address = np.uint64(factors.addresses[factor] + label * factors.class_strides[factor])
+        stride = np.uint64(factors.summed_strides[factor])
+        for state in range(n_states):
+            terms[state] += workspace[address]
+            address += stride
+        factor = factors.following[factor]
     largest = -np.inf
     for state in range(n_states):
-        term, factor = 0.0, first_factor
-        while factor != _NO_FACTOR:
-            shift = label * factors.class_strides[factor] + state * factors.summed_strides[factor]
-            term += workspace[factors.addresses[factor] + shift]
-            factor = factors.following[factor]
-        terms[state] = term
-        largest = max(largest, term)
+        largest = max(largest, terms[state])
     total = 0.0
     for state in range(n_states):
         total += math.exp(terms[state] - largest)

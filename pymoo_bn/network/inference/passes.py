@@ -11,8 +11,8 @@ import numpy as np
 
 from pymoo_bn.network.cells import NO_NODE
 from pymoo_bn.network.inference.forest import Forest
-from pymoo_bn.support.arrays import Floats, Ints
-from pymoo_bn.support.jit import inlined, vectorised
+from pymoo_bn.support.arrays import Bools, Floats, Ints
+from pymoo_bn.support.jit import inlined, vectorised, vectorised_in_place
 
 LEAST_WEIGHT, LEAST_FACTOR = 1e-100, 1e-60
 """No weight or message, and no factor, is smaller. A product of all three then cannot underflow."""
@@ -231,7 +231,6 @@ def _sweep(
     return largest_error
 
 
-@vectorised
 def log_likelihoods(forest: Forest, tables: Floats, values: Ints) -> Floats:
     """Compute ln P(known values | lane) for each row, by a pass up that the evidence cuts short.
 
@@ -239,14 +238,32 @@ def log_likelihoods(forest: Forest, tables: Floats, values: Ints) -> Floats:
     (n_rows, n_families), is negative where unknown. The result has shape (n_rows, n_lanes).
     """
     n_lanes = tables.shape[1]
-    logs = np.zeros((len(values), n_lanes))
-    below, no_factors = np.empty((forest.state_starts[-1], n_lanes)), np.ones(len(tables))
-    product, message = np.empty(n_lanes), np.empty(n_lanes)
-    has_evidence_below = np.empty(len(forest.nodes), dtype=np.bool_)
-    upwards = forest.walk[~forest.is_entering]
+    logs, upwards = np.zeros((len(values), n_lanes)), forest.walk[~forest.is_entering]
+    below, scratch = np.empty((forest.state_starts[-1], n_lanes)), np.empty((2, n_lanes))
+    no_factors, flags = np.ones(len(tables)), np.empty(len(upwards), dtype=bool)
+    _pass_rows_up(forest, upwards, tables, no_factors, values, below, scratch, flags, logs)
+    return logs
+
+
+@vectorised_in_place
+def _pass_rows_up(
+    forest: Forest,
+    upwards: Ints,
+    tables: Floats,
+    no_factors: Floats,
+    values: Ints,
+    below: Floats,
+    scratch: Floats,
+    has_evidence_below: Bools,
+    logs: Floats,
+) -> None:
+    """Add each row's log-likelihoods to ``logs``. The three arrays before it are room to work."""
+    n_lanes, product, message = tables.shape[1], scratch[0], scratch[1]
     for row in range(len(values)):
-        product[:] = 1.0
-        has_evidence_below[:] = False
+        for lane in range(n_lanes):
+            product[lane] = 1.0
+        for family in upwards:
+            has_evidence_below[family] = False
         for family in upwards:
             value, host = values[row, family], forest.hosts[family]
             if value < 0 and not has_evidence_below[family]:
@@ -279,7 +296,6 @@ def log_likelihoods(forest: Forest, tables: Floats, values: Ints) -> Floats:
             if is_small:
                 _move_to_logs(product, logs, row)
         _move_to_logs(product, logs, row)
-    return logs
 
 
 @inlined
