@@ -3,6 +3,7 @@
 The numbers are doubles or singles. Operations on their bits take doubles only.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -156,14 +157,53 @@ def _emit_floor(builder: Any, bits: Any) -> Any:
     return builder.call(function, [builder.bitcast(bits, _DOUBLES)])
 
 
+def _emit_maximum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", b, a), b, a)
+
+
 add, subtract = _binary(ir.IRBuilder.fadd), _binary(ir.IRBuilder.fsub)
 multiply, divide = _binary(ir.IRBuilder.fmul), _binary(ir.IRBuilder.fdiv)
 # If the second value is NaN, these two return the first.
 minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
-maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
+maximum = _binary(_emit_maximum)
 if_less, if_equal = _choice("<"), _choice("==")
 absolute = _unary(lambda builder, bits: builder.and_(bits, _bits(2**63 - 1)))
 floor, mantissa_of, exponent_of = map(_unary, (_emit_floor, _emit_mantissa, _emit_exponent))
+
+
+def _llvm(name: str) -> Callable[..., Any]:
+    """Make the code generator for one of LLVM's own functions on lanes."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        dtype, vector = signature.return_type.dtype, arguments[0].type
+        kind = ir.FunctionType(vector, [vector] * len(arguments))
+        full_name = f"llvm.{name}.v{LANES}f{dtype.bitwidth}"
+        return builder.call(get_or_insert_function(builder.module, kind, full_name), arguments)
+
+    return build
+
+
+multiply_add = intrinsic(lambda typing, a, b, c: (a(a, a, a), _llvm("fmuladd")))
+"""``a × b + c``, in one instruction where the processor has it."""
+square_root = intrinsic(lambda typing, a: (a(a), _llvm("sqrt")))
+
+
+def _reduction(emit: Callable[[Any, Any, Any], Any]) -> Any:
+    """Make an operation that folds the lanes into one number, half onto half."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector, n = arguments[0], LANES
+        while n > 1:
+            n //= 2
+            masks = (ir.VectorType(ir.IntType(32), n)(list(range(at, at + n))) for at in (0, n))
+            low, high = (builder.shuffle_vector(vector, vector, mask) for mask in masks)
+            vector = emit(builder, low, high)
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return intrinsic(lambda typing, a: (a.dtype(a), build))
+
+
+total, largest = _reduction(ir.IRBuilder.fadd), _reduction(_emit_maximum)
 
 
 def _transposed(builder: Any, vectors: list[Any]) -> list[Any]:
@@ -255,6 +295,11 @@ def aligned_matrix(n_rows: int, n_columns: int, dtype: Any = np.float64) -> Floa
     buffer = np.zeros(n_rows * width + LANES, dtype)
     skip = -buffer.ctypes.data % CACHE_LINE // buffer.itemsize
     return buffer[skip : skip + n_rows * width].reshape(n_rows, width)
+
+
+def aligned_singles(*shape: int) -> Floats:
+    """Allocate zeros in single precision, of shape (*shape, LANES), that start on a cache line."""
+    return aligned_matrix(math.prod(shape), LANES, np.float32).reshape(*shape, LANES)
 
 
 @jit

@@ -4,11 +4,13 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.special import logsumexp
 
 from pymoo_bn import BNError, compare_learners, fit_network, load_dataset, load_results, run_suite
 from pymoo_bn.learning.parameters.discriminative.subgroups import kernel
-from pymoo_bn.problems.cll.rows import RowIndex
+from pymoo_bn.learning.parameters.discriminative.subgroups.adam import Adam, Patterns
+from pymoo_bn.support.lanes import LANES, aligned_singles
 from tests.reference import misfit, planted_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::pymoo_bn.errors.DataWarning")
@@ -55,44 +57,44 @@ def test_where_subgroups_do_not_help_only_the_joint_model_changes():
     assert joint.log_likelihood(data) > plain.log_likelihood(data)
 
 
-def test_the_steps_follow_the_gradient_of_a_plain_reference():
+@pytest.mark.parametrize("n_members", [1, 2])
+def test_a_step_follows_the_gradient_of_a_plain_reference(n_members):
     rng = np.random.default_rng(0)
-    n_rows, n_classes, size, n_states = 30, 3, 5, 12
+    n_rows, n_classes, n_states = kernel.CHUNK_ROWS, 3, 12
     states = rng.integers(4, size=(n_rows, 3)) + [0, 4, 8]
-    truth = rng.integers(n_classes, size=n_rows)
-    rows = RowIndex(
-        np.arange(n_states * n_classes),
-        (states * n_classes).astype(np.int32),
-        truth,
-        np.ones(n_rows),
-        n_classes,
-    )
-    weights = [
-        rng.normal(size=shape).astype(np.float32)
-        for shape in (n_states * n_classes, (n_states + 1, n_classes * size))
-    ]
-    weights[1][-1] = 0
+    truth, n_lanes = rng.integers(n_classes, size=n_rows), n_classes * n_members * LANES
+    weights = [rng.normal(size=(n_states, width)) for width in (n_lanes, n_classes)]
 
-    def loss(shared, deviations):
-        own = deviations[states].sum(axis=1).reshape(n_rows, n_classes, size)
-        by_class = logsumexp(own, axis=2) + shared.reshape(-1, n_classes)[states].sum(axis=1)
-        return (logsumexp(by_class, axis=1) - by_class[np.arange(n_rows), truth]).sum()
+    def loss(deviations, shared):
+        own = deviations[states].sum(axis=1).reshape(n_rows, n_classes, n_members, LANES)
+        by_class = logsumexp(own, axis=3) + shared[states].sum(axis=1)[..., None]
+        normalisers = logsumexp(by_class, axis=1)
+        disagreement = ((normalisers - normalisers.mean(axis=1, keepdims=True)) ** 2).sum() / 2
+        return (normalisers - by_class[np.arange(n_rows), truth]).sum() + 0.01 * disagreement
 
-    found, every = kernel.LogWeights(*map(np.zeros_like, weights)), np.arange(n_states, dtype="u4")
+    # Without decay, Adam's first moment after one step is the gradient.
+    identity = Patterns.of(sparse.csr_array(np.eye(n_states)), np.array([0, n_states]))
+    own, shared = (Adam.starting_at(w, identity, np.zeros(n_states), (0.0, 0.0)) for w in weights)
+    every, n_blocks = np.arange(n_states, dtype=np.uint32), n_lanes // LANES
+    rows = kernel.Rows(states.astype(np.int32), truth, every, every)
     no_noise = kernel.Noise(
-        dropped=np.zeros((n_rows, n_classes * size), np.float32),
-        chosen=np.zeros(states.size, np.uint8),
-        stand_ins=every[:, None].repeat(4, axis=1),
+        aligned_singles(kernel.STOCK_ROWS),
+        aligned_singles(n_blocks),
+        every[:, None].repeat(kernel.STAND_INS, axis=1),
+        np.ones(1, np.uint64),
     )
-    batch, of_slot = np.arange(n_rows), every.repeat(n_classes)
-    kernel.add_gradients(rows, batch, of_slot, no_noise, kernel.LogWeights(*weights), found)
+    chunk = kernel.Chunk.of_shape(3, n_blocks, n_classes, n_members)
+    kernel.run_round(
+        rows, np.arange(n_rows)[None], no_noise, chunk, own, shared, (0.0, 0.0), 0.0, 0
+    )
+    found = np.hstack(own.means), n_members * shared.means[0, :, :n_classes]
     for _ in range(5):
         steps = [1e-5 * rng.normal(size=each.shape) for each in weights]
         up, down = (
             loss(*(w + sign * s for w, s in zip(weights, steps, strict=True))) for sign in (1, -1)
         )
         assert sum((g * s).sum() for g, s in zip(found, steps, strict=True)) == pytest.approx(
-            (up - down) / 2, abs=2e-8
+            (up - down) / 2, abs=5e-8
         )
 
 

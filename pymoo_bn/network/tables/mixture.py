@@ -35,6 +35,11 @@ class Subgroups(NamedTuple):
     def most_in_a_class(self) -> int:
         return int(np.bincount(self.classes).max())
 
+    def scaled(self, factor: float) -> "Subgroups":
+        """Multiply all log-weights by a factor. One below 1 makes the predictions less sure."""
+        parts = self.biases, self.shared, self.deviations
+        return Subgroups(self.classes, *(factor * part for part in parts))
+
     def on(self, forest: Forest) -> WeightedForest:
         """Put the weights on the attributes' forest, with a lane for each subgroup."""
         logs = self.shared.take(self.classes, axis=1) + self.deviations[forest.states]

@@ -11,14 +11,12 @@ from pymoo_bn.support.arrays import Floats, Ints
 
 MOST_SCORES = 4_000_000
 """Where each row has a score for each subgroup, a sample of rows holds at most so many."""
-_FEWEST_BATCHES = 16
-"""A pass has at least so many batches, so that a small table is not shuffled for every step."""
 
 
 def batches(weights: Floats, size: int, rng: np.random.Generator) -> Iterator[Ints]:
     """Yield batches of rows without end. In each pass, a row occurs in proportion to its weight."""
     ends = np.cumsum(weights)
-    n_drawn = size * max(math.ceil(len(weights) / size), _FEWEST_BATCHES)
+    n_drawn = size * math.ceil(len(weights) / size)
     while True:
         # Systematic sampling: evenly spaced marks on the summed weights, from a random start
         marks = (np.arange(n_drawn) + rng.random()) * (ends[-1] / n_drawn)

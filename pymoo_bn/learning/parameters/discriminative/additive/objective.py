@@ -85,16 +85,16 @@ class FreeEffects:
 
     def touched_weights(self, coefficients: Floats) -> Floats:
         """Compute the log-weights of the cells that the rows touch, in shape (n_slots,)."""
-        return self._by_class(self._matrix @ coefficients).ravel()
+        return self.by_class(self._matrix @ coefficients).ravel()
 
     def all_weights(self, coefficients: Floats) -> Floats:
         """Compute W, in shape (n_configurations, n_classes)."""
-        return self._by_class(self.design.matrix @ coefficients)
+        return self.by_class(self.design.matrix @ coefficients)
 
     def loss(self, coefficients: Floats, rows: RowIndex) -> tuple[float, Floats]:
         """Compute −CLL on ``rows``, without the penalty, and its gradient by the coefficients."""
         loss, gradient = loss_and_gradient(self.touched_weights(coefficients), rows)
-        return loss, self.to_coefficients(gradient.reshape(-1, rows.n_classes))
+        return loss, self._to_coefficients(gradient.reshape(-1, rows.n_classes))
 
     def cells(self, coefficients: Floats) -> Floats:
         """Turn coefficients into probability tables, as one vector of shape (n_cells,)."""
@@ -102,7 +102,7 @@ class FreeEffects:
         log_weights[self._cells] = self.all_weights(coefficients)
         return as_tables(self.layout, log_weights, frequencies(self.layout, self._counts))
 
-    def _by_class(self, effects: Floats) -> Floats:
+    def by_class(self, effects: Floats) -> Floats:
         """Give the effects a column for each class, splitting the one that two classes share."""
         if self.shape[1] > 1:
             return effects
@@ -111,7 +111,7 @@ class FreeEffects:
         np.negative(both[:, 1], out=both[:, 0])
         return both
 
-    def to_coefficients(self, gradient: Floats) -> Floats:
+    def _to_coefficients(self, gradient: Floats) -> Floats:
         """Turn a gradient by the effects, with a column per class, into one by the coefficients."""
         if self.shape[1] == 1:
             gradient = (gradient[:, 1:] - gradient[:, :1]) * 0.5**0.5
@@ -134,7 +134,7 @@ class LogitEffects(FreeEffects):
 
     def loss(self, coefficients: Floats, rows: RowIndex) -> tuple[float, Floats]:
         loss, gradient = loss_by_logits(self._logits(coefficients), rows, self.layout.row_starts)
-        return loss, self.to_coefficients(gradient[self._cells])
+        return loss, self._to_coefficients(gradient[self._cells])
 
     def cells(self, coefficients: Floats) -> Floats:
         return log_softmax(self._logits(coefficients), self.layout.row_starts)[1]
@@ -142,5 +142,5 @@ class LogitEffects(FreeEffects):
     def _logits(self, coefficients: Floats) -> Floats:
         """Compute ln θ₀ + D B for every cell, as a vector of shape (n_cells,)."""
         logits = self._blind_logs.copy()
-        logits[self._cells] += self._by_class(self._matrix @ coefficients)
+        logits[self._cells] += self.by_class(self._matrix @ coefficients)
         return logits

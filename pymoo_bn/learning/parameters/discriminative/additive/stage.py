@@ -11,8 +11,8 @@ from pymoo_bn.learning.parameters.discriminative.additive.monotone import with_l
 from pymoo_bn.learning.parameters.discriminative.additive.objective import FreeEffects, LogitEffects
 from pymoo_bn.learning.parameters.discriminative.additive.tuning import (
     MOST_STEPS,
-    inner_folds,
     tuned_deviation,
+    tuning_folds,
 )
 from pymoo_bn.network.decomposable import is_decomposable
 from pymoo_bn.network.layout import Layout, floored_logs
@@ -66,7 +66,7 @@ def fit_additive(
     tolerance = _TOLERANCE * float(rows.weights.sum())
     with progress_bar("penalties", MOST_STEPS + 1, task.progress) as bar:
         if penalty is None:
-            folds = inner_folds(rows, table, task.seed)
+            folds = tuning_folds(rows, table, task.seed)
             deviation, start = tuned_deviation(model, folds, _COMPARING * tolerance, bar)
         else:
             deviation, start = penalty**-0.5, np.zeros(model.shape)

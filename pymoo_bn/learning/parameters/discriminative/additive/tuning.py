@@ -1,6 +1,8 @@
 """Choosing the penalty's strength by cross-validated log-loss."""
 
+import itertools
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,26 +22,28 @@ On few rows, held-out loss alone is mostly noise.
 _FOLDS = 5
 _ROWS_WORTH_ALL_FOLDS = 3_000
 
-Folds = list[tuple[RowIndex, RowIndex]]
-"""The training rows and the held-out rows of each fold."""
+Fold = tuple[RowIndex, RowIndex]
+"""The training rows and the held-out rows."""
 
 
-def inner_folds(rows: RowIndex, table: EncodedTable, seed: int) -> Folds:
-    """Split the distinct rows, so that a weight of 2 and a repeated row give the same folds.
-
-    A large table uses only some of the folds, down to one.
-    """
+def inner_folds(rows: RowIndex, table: EncodedTable, seed: int) -> Iterator[Fold]:
+    """Split the distinct rows, so that a weight of 2 and a repeated row give the same folds."""
     copies = np.maximum(np.round(rows.weights / table.class_factors[rows.classes]), 1)
     n_possible = math.prod(np.delete(table.sizes, table.target_index).tolist())
-    cases, folds = separate_cases(rows.slots.T, copies, n_possible), []
-    for fold in range(_FOLDS)[::-1][: max(_FOLDS * _ROWS_WORTH_ALL_FOLDS // len(copies), 1)]:
+    cases = separate_cases(rows.slots.T, copies, n_possible)
+    for fold in reversed(range(_FOLDS)):
         training, held_out = split_weights(rows.classes, rows.weights, cases, _FOLDS, fold, seed)
-        folds.append((rows.reweighted(training), rows.reweighted(held_out)))
-    return folds
+        yield rows.reweighted(training), rows.reweighted(held_out)
+
+
+def tuning_folds(rows: RowIndex, table: EncodedTable, seed: int) -> list[Fold]:
+    """Take the inner folds to tune on. A large table uses only some of them, down to one."""
+    n_folds = max(_FOLDS * _ROWS_WORTH_ALL_FOLDS // len(rows.weights), 1)
+    return list(itertools.islice(inner_folds(rows, table, seed), n_folds))
 
 
 def tuned_deviation(
-    model: FreeEffects, folds: Folds, tolerance: float, bar: Any
+    model: FreeEffects, folds: list[Fold], tolerance: float, bar: Any
 ) -> tuple[float, Floats]:
     """Find the prior standard deviation of a coefficient that predicts held-out rows best.
 

@@ -1,167 +1,230 @@
-"""Choosing the number of subgroups and their penalties on held-out rows."""
+"""Choosing the subgroups' recipe and number on held-out rows."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from pymoo_bn.learning.parameters.discriminative.additive.tuning import Folds
+from pymoo_bn.learning.parameters.discriminative.subgroups.basis import Texture
 from pymoo_bn.learning.parameters.discriminative.subgroups.descent import (
     Descent,
-    Fit,
-    Hyperparameters,
+    Effort,
+    Recipe,
+    Start,
 )
+from pymoo_bn.network.tables.mixture import Subgroups
 from pymoo_bn.problems.cll.rows import RowIndex
 from pymoo_bn.support.arrays import Floats
 
+_FIRST = Recipe(lasso=1.0, dropout=0.25, rate=0.15, texture=Texture(8, True, 0.0))
+_LOOSER = [
+    Recipe(lasso=0.25, dropout=0.15, rate=0.08, texture=Texture(12, True, 0.15)),
+    Recipe(lasso=0.03, dropout=0.05, rate=0.08, texture=Texture(8, False, 0.0), is_blurred=True),
+]
+_TIGHTER = [_FIRST._replace(lasso=lasso, dropout=0.3) for lasso in (2.5, 8.0, 25.0)]
+_SCALE_STEP, _MOST_SCALE_STEPS = 1.12, 5
+"""The log-weights are scaled by powers of this, since a fit can be too sure or not sure enough."""
 
-class _Penalties(NamedTuple):
-    """``Hyperparameters`` without the size."""
+TRIAL_SIZE, _TRIAL_SIZE_IN_ALL = 32, 256
+"""The subgroups of a trial in a class, which are halved past so many in all classes together."""
+_MEMBER_SIZE, _MEMBERS, _MOST_MEMBERS, _MOST_IN_ALL = 32, 2, 4, 2_400
+"""A member's subgroups in a class. A committee has more members where subgroups gain much."""
+_LARGE_GAIN = 0.1
 
-    lasso: float
-    dropout: float
-    is_smooth: bool = False
-
-
-_FIRST_PENALTIES = _Penalties(1.0, 0.25)
-_LOOSER_PENALTIES = [_Penalties(0.25, 0.2), _Penalties(0.03, 0.0, is_smooth=True)]
-_TIGHTER_PENALTIES = [_Penalties(2.5, 0.3), _Penalties(8.0, 0.3), _Penalties(25.0, 0.3)]
-_SCALES = (1.0, 0.9, 0.8, 0.7)
-"""The factors on all log-weights that are tried, since a loose fit can be too sure."""
-
-_FIRST_SIZE, _FIRST_SIZE_IN_ALL = 32, 256
-"""The most subgroups that are tried at first, in a class and in all classes together."""
-_LARGE_SIZE, _LARGE_SIZE_IN_ALL = 64, 1024
-"""The same for a second try, where loose penalties lower the loss by ``_GAIN_FOR_LARGE_SIZE``."""
-_GAIN_FOR_LARGE_SIZE = 0.1
-_SMALL_SIZE = 8
-"""Sizes are multiples of this, which fills the vector lanes. Dropout needs at least so many."""
-
-_LEAST_GAIN, _LEAST_STANDARD_ERRORS = 0.003, 1.5
-"""Subgroups must lower the held-out loss by this share, and by so many standard errors."""
+ENOUGH_HELD_OUT = 600
+"""Recipes are compared on as many folds as hold out so many rows."""
+_LEAST_GAIN = 0.003
+"""Subgroups must lower the held-out loss by this share."""
+_LEAST_ERRORS, _LEAST_ERRORS_CONFIRMED = 1.5, 0.75
+"""And by so many standard errors, or fewer on further folds than the recipe was chosen on."""
+_CLEARLY_WORSE, _CLEARLY_BETTER, _PLENTY_HELD_OUT = -1.0, 2.5, 6_000
+"""Between these standard errors, further folds are tried, until so many rows are held out."""
 _LEAST_LOSS = 2.0
 """With a held-out loss below so many nats in all, the additive model leaves nothing to gain."""
 _NEGLIGIBLE_SHARE = 0.002
-"""A simpler result is preferred if it costs no more than this share of the loss."""
-_FEWEST_STEPS, _STANDARD_STEPS, _MOST_STEPS = 320, 1000, 16_000
+
+_PASSES, _FEWEST_PASSES = 85, 8
+_FEWEST_DRAWN, _STANDARD_DRAWN, _MOST_DRAWN = 80_000, 320_000, 4_000_000
+_LAST_RUN_LENGTH, _LONG_LAST_RUN_LENGTH = 3, 6
+"""The run on all rows is this many times as long as a trial, and longer after a large gain."""
 
 
-class Trial(NamedTuple):
-    """A fit on the first fold, and how the like fits on all folds predict their held-out rows."""
+class InnerFold(NamedTuple):
+    """A fold's training rows, the additive model on them, and the rows that it holds out."""
 
-    fit: Fit
+    start: Start
+    additive: Subgroups
+    held_out: RowIndex
+
+
+class Choice(NamedTuple):
+    """How to fit all rows."""
+
+    recipe: Recipe
+    effort: Effort
     scale: float
-    """The best of ``_SCALES``."""
-    row_losses: Floats
+    """The factor on the fit's log-weights."""
+
+
+class _Trial(NamedTuple):
+    """How the fits of one recipe predict their folds' held-out rows, at the best scale."""
+
+    recipe: Recipe
+    size: int
+    scores: Floats
+    """The subgroups' log-weights less each row's largest: (n_rows, n_classes, size)."""
+    scale: float
     loss: float
 
 
-class HyperparameterSearch:
-    """A search on inner folds. ``additive`` holds the additive model's coefficients in each."""
+class Search:
+    """A search on inner folds of ``rows``. It takes no more of ``folds`` than it needs."""
 
-    def __init__(self, descent: Descent, folds: Folds, additive: list[Floats]) -> None:
-        self._descent, self._folds, self._additive = descent, folds, additive
-        self._weights = np.concatenate([held_out.weights for _, held_out in folds])
+    def __init__(self, descent: Descent, rows: RowIndex, folds: Iterator[InnerFold]) -> None:
+        self._descent, self._rows, self._further_folds = descent, rows, folds
+        self._folds: list[InnerFold] = []
+        self._weights, self._truth = np.empty(0), np.empty(0, dtype=np.intp)
+        while len(self._weights) < ENOUGH_HELD_OUT and self._take_a_fold():
+            pass
 
-    def best_of_size(self, size: int, n_tighter: int = len(_TIGHTER_PENALTIES)) -> Trial:
-        """Loosen the penalties, or else tighten them, for as long as the held-out loss falls."""
-        first = self._try(_with_size(_FIRST_PENALTIES, size))
-        best = self._follow(first, _LOOSER_PENALTIES)
-        if best is first:
-            best = self._follow(first, _TIGHTER_PENALTIES[:n_tighter])
-        return best
+    def best_of_size(self, size: int) -> Choice:
+        """Choose for exactly ``size`` subgroups in a class."""
+        best = self._best_recipe(min(size, TRIAL_SIZE), _TIGHTER, np.inf)
+        return self._choice(best, size, _LAST_RUN_LENGTH)
 
-    def best_up_to(self, most: int) -> Trial | None:
-        """Find the best trial of up to ``most`` subgroups a class, or None if none helps."""
-        additive = self._score([Fit.undivided(shared) for shared in self._additive], (1.0,))
-        if additive.loss < _LEAST_LOSS:
+    def best_up_to(self, most: int) -> Choice | None:
+        """Choose for up to ``most`` subgroups in a class, or return None if none help."""
+        additive_loss, n_classes = self._total(self._additive_losses()), self._rows.n_classes
+        if additive_loss < _LEAST_LOSS:
             return None
-        size = min(self._share_of_a_class(_FIRST_SIZE_IN_ALL), _FIRST_SIZE, most)
-        best = self.best_of_size(
-            size, n_tighter=1
-        )  # Tighter ones come close to the additive model.
-        if not self._is_clearly_better(best, additive):
+        size = TRIAL_SIZE if n_classes * TRIAL_SIZE <= _TRIAL_SIZE_IN_ALL else TRIAL_SIZE // 2
+        # Still tighter recipes come close to the additive model.
+        much_lower = (1 - _LARGE_GAIN) * additive_loss
+        best = self._best_recipe(min(size, most), _TIGHTER[:1], much_lower)
+        confirmed = self._confirmed(best)
+        if confirmed is None:
             return None
+        if best.recipe not in _LOOSER:
+            return self._choice(confirmed, best.size, _LAST_RUN_LENGTH)
 
-        # Where loose penalties gain much, more subgroups may gain more. Elsewhere, fewer may do.
-        found = best.fit.hyperparameters
-        large_size = min(self._share_of_a_class(_LARGE_SIZE_IN_ALL), _LARGE_SIZE, most)
-        is_loose = found.lasso < _FIRST_PENALTIES.lasso
-        gains_much = best.loss < (1 - _GAIN_FOR_LARGE_SIZE) * additive.loss
-        if is_loose and gains_much and size < large_size:
-            larger = self._try(found._replace(size=large_size))
-            if larger.loss < best.loss:
-                return larger
-        elif not found.is_smooth:
-            smaller = self._try(Hyperparameters(min(size, _SMALL_SIZE), 2 * found.lasso))
-            if smaller.loss <= (1 + _NEGLIGIBLE_SHARE) * best.loss:
-                return smaller
-        return best
+        # A loose recipe gains from a committee, and one that gains much from more of everything.
+        n_members, length = _MEMBERS, _LAST_RUN_LENGTH
+        if best.loss < much_lower:
+            n_members, length = _MOST_MEMBERS, _LONG_LAST_RUN_LENGTH
+        n_members = min(n_members, _MOST_IN_ALL // n_classes // _MEMBER_SIZE)
+        return self._choice(confirmed, min(max(n_members * _MEMBER_SIZE, size), most), length)
 
-    def _share_of_a_class(self, in_all: int) -> int:
-        """Divide a number of subgroups among the classes, in multiples of the small size."""
-        n_classes = self._folds[0][0].n_classes
-        return _SMALL_SIZE * max(in_all // n_classes // _SMALL_SIZE, 1)
+    def _choice(self, trial: _Trial, size: int, length: int) -> Choice:
+        n_drawn = length * _n_drawn(len(self._rows.weights))
+        effort = Effort(size, _n_members(trial.recipe, size), n_drawn)
+        return Choice(trial.recipe, effort, trial.scale)
 
-    def _follow(self, best: Trial, path: list[_Penalties]) -> Trial:
-        """Go from a trial along a path of penalties, for as long as each lowers the loss."""
-        for penalties in path:
-            trial = self._try(_with_size(penalties, best.fit.hyperparameters.size))
-            if trial.loss >= best.loss:
+    def _best_recipe(self, size: int, tighter: list[Recipe], much_lower: float) -> _Trial:
+        """Loosen the penalties, or else tighten them, for as long as the held-out loss falls.
+
+        Short runs of a loose recipe lag behind its last run. Where the first recipe gains much, a
+        near tie thus goes to the looser one.
+        """
+        first = self._try(_FIRST, size)
+        best = self._follow(first, _LOOSER, 1.01 if first.loss < much_lower else 1.0)
+        return self._follow(first, tighter, 1.0) if best is first else best
+
+    def _follow(self, best: _Trial, path: list[Recipe], allowed_ratio: float) -> _Trial:
+        """Go from a trial along a path of recipes, for as long as each lowers the loss."""
+        for recipe in path:
+            trial = self._try(recipe, best.size)
+            if trial.loss >= allowed_ratio * best.loss:
                 break
             best = trial
         return best
 
-    def _try(self, settings: Hyperparameters) -> Trial:
-        """Fit each fold's training rows from its additive model, and score the held-out rows."""
-        fits = [
-            self._descent.run(Fit(settings, shared), training, n_steps(training))
-            for (training, _), shared in zip(self._folds, self._additive, strict=True)
-        ]
-        return self._score(fits, _SCALES)
-
-    def _score(self, fits: list[Fit], scales: tuple[float, ...]) -> Trial:
-        """Score the folds' fits, and shrink their log-weights for as long as that clearly helps."""
-        held_out = [
-            (self._descent.scores(fit, rows), rows)
-            for fit, (_, rows) in zip(fits, self._folds, strict=True)
-        ]
-
-        def at_scale(scale: float) -> Trial:
-            losses = np.concatenate([_losses(scale * scores, rows) for scores, rows in held_out])
-            return Trial(fits[0], scale, losses, float((losses * self._weights).sum()))
-
-        best = at_scale(scales[0])
-        for scale in scales[1:]:
-            trial = at_scale(scale)
-            if trial.loss > (1 - _NEGLIGIBLE_SHARE) * best.loss:
+    def _confirmed(self, trial: _Trial) -> _Trial | None:
+        """Test a trial against the additive model, on further folds while the result is unclear."""
+        least = _LEAST_ERRORS
+        share, n_errors = self._gain(trial)
+        while _CLEARLY_WORSE < n_errors < _CLEARLY_BETTER:
+            if len(self._weights) >= _PLENTY_HELD_OUT or not self._take_a_fold():
                 break
-            best = trial
+            further = self._fitted_scores(trial.recipe, trial.size, self._folds[-1])
+            trial = self._at_best_scale(trial.recipe, np.concatenate([trial.scores, further]))
+            least = _LEAST_ERRORS_CONFIRMED
+            share, n_errors = self._gain(trial)
+        return trial if share > _LEAST_GAIN and n_errors > least else None
+
+    def _gain(self, trial: _Trial) -> tuple[float, float]:
+        """Measure the gain over the additive model, as a share of its loss and in standard errors.
+
+        The standard error comes from the rows' paired differences.
+        """
+        baseline = self._additive_losses()
+        gains = baseline - self._losses(trial.scores, trial.scale)
+        gain = self._total(gains)
+        standard_error = self._total((gains - gain / self._weights.sum()) ** 2) ** 0.5
+        return gain / self._total(baseline), gain / max(standard_error, 1e-300)
+
+    def _try(self, recipe: Recipe, size: int) -> _Trial:
+        scores = [self._fitted_scores(recipe, size, fold) for fold in self._folds]
+        return self._at_best_scale(recipe, np.concatenate(scores))
+
+    def _at_best_scale(self, recipe: Recipe, scores: Floats) -> _Trial:
+        """Scale the log-weights down, or else up, for as long as that clearly helps."""
+
+        def at_scale(scale: float) -> _Trial:
+            loss = self._total(self._losses(scores, scale))
+            return _Trial(recipe, scores.shape[2], scores, scale, loss)
+
+        best = at_scale(1.0)
+        for factor in (1 / _SCALE_STEP, _SCALE_STEP):
+            for _ in range(_MOST_SCALE_STEPS):
+                trial = at_scale(best.scale * factor)
+                if trial.loss > (1 - _NEGLIGIBLE_SHARE) * best.loss:
+                    break
+                best = trial
+            if best.scale != 1:
+                break
         return best
 
-    def _is_clearly_better(self, trial: Trial, baseline: Trial) -> bool:
-        """Test the summed gain against its standard error, from the rows' paired differences."""
-        gain = baseline.loss - trial.loss
-        residuals = baseline.row_losses - trial.row_losses - gain / self._weights.sum()
-        standard_error = (self._weights * residuals**2).sum() ** 0.5
-        least = max(_LEAST_GAIN * baseline.loss, _LEAST_STANDARD_ERRORS * standard_error)
-        return bool(gain > least)
+    def _take_a_fold(self) -> bool:
+        """Add the next fold to those in use, and tell whether there was one."""
+        fold = next(self._further_folds, None)
+        if fold is None:
+            return False
+        self._folds.append(fold)
+        self._weights = np.append(self._weights, fold.held_out.weights)
+        self._truth = np.append(self._truth, fold.held_out.classes)
+        return True
+
+    def _fitted_scores(self, recipe: Recipe, size: int, fold: InnerFold) -> Floats:
+        effort = Effort(size, _n_members(recipe, size), _n_drawn(len(fold.start.weights)))
+        return self._scores(self._descent.run(fold.start, recipe, effort), fold)
+
+    def _scores(self, subgroups: Subgroups, fold: InnerFold) -> Floats:
+        scores = self._descent.scores(subgroups, fold.held_out)
+        scores -= scores.max(axis=1, keepdims=True)
+        return scores.reshape(len(scores), self._rows.n_classes, -1)
+
+    def _additive_losses(self) -> Floats:
+        scores = [self._scores(fold.additive, fold) for fold in self._folds]
+        return self._losses(np.concatenate(scores), 1.0)
+
+    def _losses(self, scores: Floats, scale: float) -> Floats:
+        """Compute −ln P(class | row) for the held-out rows."""
+        by_class = np.exp(scale * scores).sum(axis=2)
+        of_truth = by_class[np.arange(len(scores)), self._truth]
+        return -np.log(of_truth / by_class.sum(axis=1) + 1e-300)
+
+    def _total(self, losses: Floats) -> float:
+        return float((losses * self._weights).sum())
 
 
-def n_steps(rows: RowIndex) -> int:
-    """Choose the steps of one run: about a thousand, fewer on few rows and more on very many."""
-    n_rows = len(rows.weights)
-    for_few_rows = min(max(n_rows // 3, _FEWEST_STEPS), _STANDARD_STEPS)
-    for_many_rows = min(n_rows // 32, _MOST_STEPS)  # This makes eight passes over the rows.
-    return max(for_few_rows, for_many_rows)
+def _n_members(recipe: Recipe, size: int) -> int:
+    """Split a loose recipe's subgroups into members. A trial has two, of half the size."""
+    if recipe not in _LOOSER or size < _MEMBER_SIZE:
+        return 1
+    return max(-(-size // _MEMBER_SIZE), 2)
 
 
-def _with_size(penalties: _Penalties, size: int) -> Hyperparameters:
-    # Dropout needs subgroups to spare, which stand in for one another.
-    dropout = penalties.dropout if size >= _SMALL_SIZE else 0.0
-    return Hyperparameters(size, penalties.lasso, dropout, penalties.is_smooth)
-
-
-def _losses(scores: Floats, rows: RowIndex) -> Floats:
-    """Compute −ln P(class | row) from scores of shape (n_rows, n_classes, size)."""
-    by_class = np.exp(scores - scores.max(axis=(1, 2), keepdims=True)).sum(axis=2)
-    return -np.log(by_class[np.arange(len(scores)), rows.classes] / by_class.sum(axis=1) + 1e-300)
+def _n_drawn(n_rows: int) -> int:
+    """Choose how many rows a trial draws: fewer from a small table, and more from a very large."""
+    for_few_rows = min(max(_PASSES * n_rows, _FEWEST_DRAWN), _STANDARD_DRAWN)
+    return max(for_few_rows, min(_FEWEST_PASSES * n_rows, _MOST_DRAWN))

@@ -1,7 +1,9 @@
 """Fitting the subgroups' log-weights to the conditional log-likelihood, by minibatch Adam.
 
 A group lasso and dropout keep the subgroups from learning the rows by heart. Noise on the weights,
-and decoupled weight decay, do that less well.
+and decoupled weight decay, do that less well. Where the penalties are loose, runs differ, and the
+mean of several predicts better than any one. They are then trained side by side as the *members*
+of a committee, whose subgroups together are again one mixture.
 """
 
 import functools
@@ -15,57 +17,74 @@ from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.learning.parameters.discriminative.additive.stage import AdditiveFit
 from pymoo_bn.learning.parameters.discriminative.batches import batches, indicators
 from pymoo_bn.learning.parameters.discriminative.subgroups import kernel
-from pymoo_bn.learning.parameters.discriminative.subgroups.basis import basis_for
+from pymoo_bn.learning.parameters.discriminative.subgroups.adam import Adam, Patterns
+from pymoo_bn.learning.parameters.discriminative.subgroups.basis import (
+    Texture,
+    basis_for,
+    stand_ins,
+)
+from pymoo_bn.learning.parameters.discriminative.subgroups.spikes import find_spikes
 from pymoo_bn.network.inference.forest import Forest
 from pymoo_bn.network.tables.mixture import Subgroups
 from pymoo_bn.problems.cll.rows import RowIndex
-from pymoo_bn.support.arrays import Floats, Ints
+from pymoo_bn.support.arrays import Bools, Floats, Ints
+from pymoo_bn.support.lanes import LANES, aligned_singles
 from pymoo_bn.support.progress import tracked
 
-_BATCH_ROWS = 256
-_RATE, _SHARED_RATE = 0.06, 0.1
-"""Adam's first learning rate, for the deviations and for the shared part."""
+_BATCH_ROWS, _LARGE_BATCH_ROWS, _ROWS_FOR_LARGE_BATCHES = 256, 512, 12_000
 _STEPS_A_ROUND = 16
 """The shared part has far more patterns, so it takes one step for this many of the deviations."""
+_DECAYS, _SHARED_DECAYS = (0.9, 0.99), (0.7, 0.95)
+"""Adam's β₁ and β₂. The shared part's steps are few, so its moments forget quickly."""
+_SHARED_RATE = 0.1
 _SHARED_TIGHTENING = 2.5
 """Beside subgroups, the shared part's prior deviation is the tuned one divided by this."""
+_SPIKE_DEVIATION = 2.0
 _RIDGE = 0.03
 """The ridge penalty on the deviations' coefficients, in nats."""
-_START_DEVIATION = 0.1
+_START_DEVIATION = 0.4
 """The coefficients start as normal noise of this size, so that the subgroups differ."""
-_BLUR_CHANCE, _BLANK_CHANCE = 0.3, 0.04
-"""In a smooth fit, the chances that a cell moves to a neighbouring bin, and that it is blanked."""
-_DROPPED_SCORE = -30
-"""It is added to the score of a subgroup that sits a row out."""
-_NOISE_ROWS = 4 * _BATCH_ROWS
-"""Noise is drawn once for a run. Each batch takes its own from one of so many random places."""
+_DROPPED_SCORE, _ABSENT_SCORE = -30.0, -1e6
+"""They are added to the score of a subgroup that sits a row out, and of a lane without one."""
+_FEWEST_TO_DROP = 8
+"""Dropout needs subgroups to spare, which stand in for one another."""
 
 
-class Hyperparameters(NamedTuple):
-    """How many subgroups a class has, and what keeps them from learning the rows by heart."""
+class Recipe(NamedTuple):
+    """What keeps the subgroups from learning the rows by heart."""
+
+    lasso: float
+    """The penalty, in nats, on the norm of a subgroup's coefficients for one column."""
+    dropout: float
+    """The chance that a subgroup sits a row out."""
+    rate: float
+    """Adam's first learning rate."""
+    texture: Texture
+    is_blurred: bool = False
+    """Whether a cell is now and then moved a bin or blanked."""
+
+
+class Effort(NamedTuple):
+    """The size of a run."""
 
     size: int
-    lasso: float = 0.0
-    """The penalty, in nats, on the norm of a subgroup's coefficients for one column."""
-    dropout: float = 0.0
-    """The chance that a subgroup sits a row out."""
-    is_smooth: bool = False
-    """Whether a cell is now and then moved a bin or blanked, and the patterns have no steps."""
+    """The subgroups in each class, over all members."""
+    n_members: int
+    n_drawn: int
+    """The rows to draw, over all steps."""
 
 
-class Fit(NamedTuple):
-    """The coefficients of all subgroups, and what they are fitted under."""
+class Start(NamedTuple):
+    """Some training rows, and the shared part as the additive model fitted it to them."""
 
-    hyperparameters: Hyperparameters
-    shared: Floats
-    """The coefficients of the additive model's design."""
-    coefficients: Floats | None = None
-    """The coefficients of the ``Basis``, (n_patterns, n_subgroups), or None before any step."""
-
-    @classmethod
-    def undivided(cls, shared: Floats) -> "Fit":
-        """Take the additive model's coefficients as one subgroup in each class."""
-        return cls(Hyperparameters(size=1), shared)
+    rows: kernel.Rows
+    weights: Floats
+    matrix: sparse.csr_array
+    """The additive model's design, and a pattern for each spike."""
+    patterns: Patterns
+    """Its rows for the configurations that the training rows touch."""
+    coefficients: Floats
+    precisions: Floats
 
 
 class Descent:
@@ -75,84 +94,71 @@ class Descent:
         self, table: EncodedTable, forest: Forest, additive: AdditiveFit, rng: np.random.Generator
     ) -> None:
         self.n_rows_seen = 0
-        self._model, self._rng = additive.model, rng
+        self._table, self._forest, self._model, self._rng = table, forest, additive.model, rng
         self._n_classes = additive.rows.n_classes
         self._basis = functools.cache(functools.partial(basis_for, table))
-        self._precisions = self._model.precisions(additive.deviation / _SHARED_TIGHTENING)
+        self._precisions = self._model.precisions(additive.deviation / _SHARED_TIGHTENING)[:, 0]
         # The design has a row for each of the forest's configurations, and one more among them for
         # the class's prior. Its state is the bias, which follows the attributes' states.
         self._prior_row = int(forest.starts[table.target_index])
         self._n_states = int(forest.state_starts[-1])
-        state_of_row = np.insert(forest.states, self._prior_row, self._n_states)
-        self._touched_states = state_of_row[self._model.configurations]
-        self._state_of_slot = self._touched_states.repeat(self._n_classes).astype(np.uint32)
+        self._state_of_row = np.insert(forest.states, self._prior_row, self._n_states)
+        self._touched_states = self._state_of_row[self._model.configurations]
 
-    def run(self, start: Fit, rows: RowIndex, n_steps: int) -> Fit:
-        """Descend from ``start``, at a rate that falls along a cosine."""
-        settings, rng = start.hyperparameters, self._rng
-        basis, n_subgroups = self._basis(not settings.is_smooth), settings.size * self._n_classes
-        forward, backward = _as_arrays(basis.matrix), _as_arrays(basis.matrix.T.tocsr())
-        n_basis_rows, n_patterns = basis.matrix.shape
+    def undivided(self, additive: Floats) -> Subgroups:
+        """Take the additive model's coefficients as one subgroup in each class."""
+        deviations = np.zeros((self._n_states + 1, self._n_classes))
+        return self._as_subgroups(self._model.all_weights(additive), deviations)
 
-        # Adam's state: the coefficients, and the means of their gradient and of its square
-        state = np.zeros((3, n_patterns, n_subgroups), np.float32)
-        coefficients, gradient = state[0], np.empty_like(state[0])
-        if start.coefficients is None:
-            coefficients[:] = rng.normal(0, _START_DEVIATION, coefficients.shape)
-        else:
-            coefficients[:] = start.coefficients
-        shared = _SharedAdam(start.shared)
-        deviations, by_deviations = np.empty((2, n_basis_rows, n_subgroups), np.float32)
-        dropped, chosen = self._draw_noise(settings, n_subgroups, rows.slots.shape[1])
+    def start(self, additive: Floats, rows: RowIndex) -> Start:
+        """Prepare runs on some rows, from the additive model's coefficients on those rows."""
+        model, n_classes = self._model, self._n_classes
+        is_spike = find_spikes(model, additive, rows, self._touched_states, self._n_states + 1)
+        is_binned = [bool(self._table.variables[node].cuts) for node in self._forest.nodes]
+        is_spike &= np.append(np.repeat(is_binned, self._forest.sizes), False)
+        spikes = indicators(self._state_of_row[:, None], len(is_spike))[:, np.flatnonzero(is_spike)]
 
-        n_rounds = max(n_steps // _STEPS_A_ROUND, 1)
-        batch_share = _BATCH_ROWS / rows.weights.sum()  # A batch bears this share of a penalty.
-        stream, step = batches(rows.weights, _BATCH_ROWS, rng), 0
+        matrix = sparse.hstack([model.design.matrix, _SPIKE_DEVIATION * spikes], format="csr")
+        patterns = Patterns.of(matrix[model.configurations], np.array([0, matrix.shape[1]]))
+        coefficients = np.pad(model.by_class(additive), ((0, spikes.shape[1]), (0, 0)))
+        precisions = np.append(self._precisions, np.ones(spikes.shape[1]))
+        touched = np.arange(len(self._touched_states), dtype=np.uint32).repeat(n_classes)
+        states = self._touched_states.astype(np.uint32)[touched]
+        indexed = kernel.Rows(rows.slots, rows.classes.astype(np.int64), touched, states)
+        return Start(indexed, rows.weights, matrix, patterns, coefficients, precisions)
+
+    def run(self, start: Start, recipe: Recipe, effort: Effort) -> Subgroups:
+        """Descend from random deviations, at a rate that falls along a cosine."""
+        is_large = len(start.weights) >= _ROWS_FOR_LARGE_BATCHES
+        batch_rows = _LARGE_BATCH_ROWS if is_large else _BATCH_ROWS
+        share = batch_rows / start.weights.sum()  # A batch bears this share of a penalty.
+        basis, is_used = self._basis(recipe.texture), self._used_lanes(effort)
+        n_patterns = basis.matrix.shape[1]
+
+        ridges = np.append(np.full(n_patterns - 1, _RIDGE * share), 0.0)  # The bias is free.
+        first = self._rng.normal(0, _START_DEVIATION, (n_patterns, is_used.size))
+        own = Adam.starting_at(first, Patterns.of(*basis), ridges, _DECAYS)
+        ridges = _STEPS_A_ROUND * share * start.precisions
+        shared = Adam.starting_at(start.coefficients, start.patterns, ridges, _SHARED_DECAYS)
+        noise = self._draw_noise(recipe, effort, is_used)
+        n_families = start.rows.slots.shape[1]
+        chunk = kernel.Chunk.of_shape(n_families, len(is_used), self._n_classes, effort.n_members)
+
+        n_rounds = max(effort.n_drawn // (batch_rows * _STEPS_A_ROUND), 1)
+        stream = batches(start.weights, batch_rows * _STEPS_A_ROUND, self._rng)
         for done in tracked(range(n_rounds), "subgroups"):
             pace = (1 + math.cos(math.pi * done / n_rounds)) / 2
-            lasso = settings.lasso
-            if start.coefficients is None:
-                # The lasso grows from 0, or it would empty the subgroups before they differ.
-                lasso *= min(2 * done / n_rounds, 1) ** 2
-            penalties = _RIDGE * batch_share, lasso * batch_share
+            rates = recipe.rate * pace, _SHARED_RATE * pace
+            # The lasso grows from 0, or it would empty the subgroups before they differ.
+            lasso = recipe.lasso * share * min(2 * done / n_rounds, 1) ** 2
+            drawn = next(stream).reshape(_STEPS_A_ROUND, batch_rows)
+            kernel.run_round(start.rows, drawn, noise, chunk, own, shared, rates, lasso, done)
+        self.n_rows_seen += n_rounds * _STEPS_A_ROUND * batch_rows
 
-            # Step the deviations, batch by batch, while the shared part's gradient adds up.
-            logs = self._model.touched_weights(shared.coefficients).astype(np.float32)
-            weights = kernel.LogWeights(logs, deviations)
-            gradients = kernel.LogWeights(np.zeros_like(logs), by_deviations)
-            for offset in rng.integers(_NOISE_ROWS, size=_STEPS_A_ROUND).tolist():
-                step += 1
-                noise = kernel.Noise(dropped[offset:], chosen[offset:], basis.stand_ins)
-                kernel.multiply(forward, coefficients, deviations)
-                by_deviations.fill(0)
-                kernel.add_gradients(
-                    rows, next(stream), self._state_of_slot, noise, weights, gradients
-                )
-                kernel.multiply(backward, by_deviations, gradient)
-                kernel.adam_step(state, gradient, basis.groups, *penalties, _RATE * pace, step)
-
-            # Step the shared part once, under its ridge.
-            by_class = gradients.shared.reshape(-1, self._n_classes).astype(float)
-            slope = self._model.to_coefficients(by_class)
-            slope += _STEPS_A_ROUND * batch_share * self._precisions * shared.coefficients
-            shared.step(slope, _SHARED_RATE * pace)
-        self.n_rows_seen += step * _BATCH_ROWS
-        return Fit(settings, shared.coefficients, coefficients.copy())
-
-    def scores(self, fit: Fit, rows: RowIndex) -> Floats:
-        """Compute each subgroup's log-weight for each row, in shape (n_rows, n_classes, size)."""
-        touches = indicators(rows.slots // self._n_classes, len(self._touched_states))
-        shared = touches @ self._model.touched_weights(fit.shared).reshape(-1, self._n_classes)
-        own = touches @ self._deviations(fit)[self._touched_states]
-        return shared[..., None] + own.reshape(*shared.shape, -1)
-
-    def subgroups(self, fit: Fit, scale: float = 1.0) -> Subgroups:
-        """Write a fit out as log-weights, all multiplied by ``scale``."""
-        classes = np.arange(self._n_classes).repeat(fit.hyperparameters.size)
-        shared = scale * self._model.all_weights(fit.shared)
-        deviations = scale * self._deviations(fit)
-        biases = deviations[-1] + shared[self._prior_row, classes]
-        return Subgroups(classes, biases, np.delete(shared, self._prior_row, 0), deviations[:-1])
+        # Training blanked some cells, so a deviation's mean there was that much smaller.
+        deviations = (basis.matrix @ own.result()[:, is_used.ravel()])[:-1]
+        deviations *= (noise.stand_ins <= self._n_states).mean(axis=1, keepdims=True)
+        return self._as_subgroups(start.matrix @ shared.result()[:, : self._n_classes], deviations)
 
     def configurations(self, rows: RowIndex) -> Ints:
         """Find the forest's configurations that each row has, in shape (n_rows, n_attributes)."""
@@ -160,46 +166,30 @@ class Descent:
         found = found[found != self._prior_row].reshape(len(found), -1)
         return np.where(found > self._prior_row, found - 1, found)
 
-    def _deviations(self, fit: Fit) -> Floats:
-        """Compute the deviations and then the biases, in shape (n_states + 1, n_subgroups)."""
-        settings = fit.hyperparameters
-        if fit.coefficients is None:
-            return np.zeros((self._n_states + 1, settings.size * self._n_classes))
-        deviations = (self._basis(not settings.is_smooth).matrix @ fit.coefficients).astype(float)
-        if settings.is_smooth:  # Training blanked some cells, so this is a deviation's mean there.
-            deviations[: self._n_states] *= 1 - _BLANK_CHANCE
-        return deviations[: self._n_states + 1]
+    def scores(self, subgroups: Subgroups, rows: RowIndex) -> Floats:
+        """Compute each subgroup's log-weight for each row, in shape (n_rows, n_subgroups)."""
+        found = self.configurations(rows)
+        shared = indicators(found, len(subgroups.shared)) @ subgroups.shared
+        own = indicators(self._forest.states[found], self._n_states) @ subgroups.deviations
+        return own + shared[:, subgroups.classes] + subgroups.biases
 
-    def _draw_noise(
-        self, settings: Hyperparameters, n_subgroups: int, n_families: int
-    ) -> tuple[Floats, Ints]:
-        """Draw a stock of ``Noise.dropped`` and ``Noise.chosen``."""
-        n_rows = _NOISE_ROWS + _BATCH_ROWS
-        is_dropped = self._rng.random((n_rows, n_subgroups)) < settings.dropout
-        # The chances of the bin below, of the bin above and of a blank
-        chances = np.zeros(3)
-        if settings.is_smooth:
-            chances[:] = _BLUR_CHANCE / 2, _BLUR_CHANCE / 2, _BLANK_CHANCE
-        chosen = self._rng.choice(4, n_rows * n_families, p=[1 - chances.sum(), *chances])
-        return np.where(is_dropped, _DROPPED_SCORE, 0).astype(np.float32), chosen.astype(np.uint8)
+    def _as_subgroups(self, shared: Floats, deviations: Floats) -> Subgroups:
+        """Make biases of the class's prior in ``shared``, and of the last row of deviations."""
+        classes = np.arange(self._n_classes).repeat(deviations.shape[1] // self._n_classes)
+        biases = deviations[-1] + shared[self._prior_row, classes]
+        return Subgroups(classes, biases, np.delete(shared, self._prior_row, 0), deviations[:-1])
 
+    def _used_lanes(self, effort: Effort) -> Bools:
+        """Mark the lanes that hold a subgroup, (n_blocks, LANES). A member fills whole blocks."""
+        size, n_more = divmod(effort.size, effort.n_members)
+        sizes = [size + 1] * n_more + [size] * (effort.n_members - n_more)
+        of_a_class = np.arange(LANES * math.ceil(sizes[0] / LANES)) < np.array(sizes)[:, None]
+        return np.tile(of_a_class.reshape(-1, LANES), (self._n_classes, 1))
 
-class _SharedAdam:
-    """Adam for the shared part. Its steps are few, so its moments forget quickly."""
-
-    def __init__(self, start: Floats) -> None:
-        self.coefficients = start.copy()
-        self._mean, self._square = np.zeros((2, *start.shape))
-        self._n_steps = 0
-
-    def step(self, slope: Floats, rate: float) -> None:
-        self._n_steps += 1
-        self._mean = 0.7 * self._mean + 0.3 * slope
-        self._square = 0.95 * self._square + 0.05 * slope**2
-        # The rate, corrected for the moments' start at 0
-        length = rate * (1 - 0.95**self._n_steps) ** 0.5 / (1 - 0.7**self._n_steps)
-        self.coefficients -= length * self._mean / np.sqrt(self._square + 1e-12)
-
-
-def _as_arrays(matrix: sparse.csr_array) -> kernel.Matrix:
-    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data
+    def _draw_noise(self, recipe: Recipe, effort: Effort, is_used: Bools) -> kernel.Noise:
+        dropped, absent = aligned_singles(kernel.STOCK_ROWS), aligned_singles(len(is_used))
+        if effort.size // effort.n_members >= _FEWEST_TO_DROP:
+            dropped[self._rng.random(dropped.shape) < recipe.dropout] = _DROPPED_SCORE
+        absent[~is_used] = _ABSENT_SCORE
+        choices = stand_ins(self._table, kernel.STAND_INS, recipe.is_blurred)
+        return kernel.Noise(dropped, absent, choices, self._rng.integers(2**63, size=1, dtype="u8"))

@@ -1,188 +1,262 @@
-"""Minibatch steps on the subgroups' deviations, in single precision.
+"""Minibatch steps on the CLL of a committee of mixtures, in single precision.
 
-Arrays have a column for each subgroup, class by class, so that the inner loops are vectorised.
-Indices are unsigned where that spares the check for a negative one, which would prevent it.
+Each subgroup has a vector lane. The blocks of 16 lanes go class by class and, within a class,
+member by member. Each member has its own softmax, and all share the classes' log-weights.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pymoo_bn.problems.cll.rows import RowIndex
+from pymoo_bn.learning.parameters.discriminative.subgroups.adam import Adam, constant, step
+from pymoo_bn.support import lanes
 from pymoo_bn.support.arrays import Floats, Ints
-from pymoo_bn.support.jit import inlined, vectorised
+from pymoo_bn.support.jit import inlined, inner, uncounted
+from pymoo_bn.support.lanes import LANES, aligned_singles, load, multiply_add, store
 
 single = np.float32
-Matrix = tuple[Ints, Ints, Floats]
-"""A sparse matrix's ``indptr``, ``indices`` and ``data``."""
 
-_SURE_ENOUGH = 0.9999
-"""A row whose class has this probability has next to no gradient, and is passed over."""
-_MEAN_DECAY, _SQUARE_DECAY = 0.9, 0.99
-"""Adam's β₁ and β₂."""
-_LASSO_SMOOTHING = 1e-4
-"""It is added to a group's squared norm, so that the lasso has a gradient at 0."""
+CHUNK_ROWS = 64
+"""So many rows go through each block together, while it is in the processor's cache."""
+STOCK_ROWS, STAND_INS = 256, 64
+"""The lengths of ``Noise.dropped`` and of a row of ``Noise.stand_ins``. Both are powers of 2."""
+_NEGLIGIBLE = 3e-4
+"""A class whose probability is this near its target passes no gradient to its subgroups."""
+_AGREEMENT = 0.01
+"""The weight of ½ (a member's log-normaliser − the members' mean)², beside a row's loss.
+
+Where the normalisers agree, the union of the members' subgroups is the mean of their predictions.
+"""
 
 
-class LogWeights(NamedTuple):
-    """The log-weights that a row's scores are summed from, or a gradient by them."""
+class Rows(NamedTuple):
+    """The training rows, and where each of their cells has its log-weights."""
 
-    shared: Floats
-    """Those that the subgroups of a class share, of shape (n_slots,)."""
-    deviations: Floats
-    """The subgroups' own, for each row of the basis: (n_states + 2, n_subgroups)."""
+    slots: Ints
+    """As in ``RowIndex``, of shape (n_rows, n_families)."""
+    classes: Ints
+    shared_rows: Ints
+    """For each slot, its row among the shared log-weights."""
+    states: Ints
+    """For each slot, its row among the deviations."""
 
 
 class Noise(NamedTuple):
-    """The random changes to one batch."""
+    """A stock of random changes, from which each row draws."""
 
     dropped: Floats
-    """What is added to each score, so that some subgroups sit a row out: (n_batch, n_subgroups)."""
-    chosen: Ints
-    """For each row and family in turn, the column of ``stand_ins`` to use."""
+    """What is added to a block's scores, so that some subgroups sit a row out: (n, LANES)."""
+    absent: Floats
+    """What is added for good, to the lanes that only fill a block up: (n_blocks, LANES)."""
     stand_ins: Ints
-    """As in ``Basis``."""
+    """For each state, the rows of the deviations that may stand in for it."""
+    seed: Ints
+    """The state of the generator that draws from these, as an array of one."""
 
 
-@vectorised
-def multiply(matrix: Matrix, dense: Floats, out: Floats) -> None:
-    """Write the product of a sparse and a dense matrix into ``out``."""
-    starts, columns, values = matrix
-    for row in range(len(out)):
-        for s in range(out.shape[1]):
-            out[row, s] = 0
-        for entry in range(starts[row], starts[row + 1]):
-            value, column = values[entry], np.uint32(columns[entry])
-            for s in range(out.shape[1]):
-                out[row, s] += value * dense[column, s]
+class Chunk(NamedTuple):
+    """Room for the work on ``CHUNK_ROWS`` rows."""
+
+    states: Ints
+    shared_rows: Ints
+    """Like the states, they have the shape (n_rows, n_families)."""
+    scores: Floats
+    """Each subgroup's score, and then its exponential: (n_rows, n_blocks, LANES)."""
+    masses: Floats
+    """Those exponentials' sums, and then their factors in the gradient: (n_rows, n_classes, n)."""
+    log_normalisers: Floats
+    """One row's, for each of the n members."""
+    by_class: Floats
+    """One row's shared score of each class, and then its derivative, padded to whole blocks."""
+
+    @classmethod
+    def of_shape(cls, n_families: int, n_blocks: int, n_classes: int, n_members: int) -> "Chunk":
+        states, shared_rows = np.zeros((2, CHUNK_ROWS, n_families), np.uint32)
+        return cls(
+            states,
+            shared_rows,
+            aligned_singles(CHUNK_ROWS, n_blocks),
+            np.zeros((CHUNK_ROWS, n_classes, n_members), single),
+            np.zeros(n_members, single),
+            aligned_singles(-(-n_classes // LANES)).ravel(),
+        )
 
 
-@vectorised
-def add_gradients(
-    rows: RowIndex,
-    batch: Ints,
-    state_of_slot: Ints,
+@uncounted
+def run_round(
+    rows: Rows,
+    batches: Ints,
     noise: Noise,
-    weights: LogWeights,
-    gradients: LogWeights,
-) -> None:
-    """Add the gradient of −ln P(class | row), for each row of ``batch``, to ``gradients``."""
-    shared, deviations = weights
-    by_shared, by_deviations = gradients
-    dropped, chosen, stand_ins = noise
-    n_subgroups, n_classes, n_families = deviations.shape[1], rows.n_classes, rows.slots.shape[1]
-    size = n_subgroups // n_classes
-    scores, by_class = np.empty(n_subgroups, single), np.empty(n_classes, single)
-    # Families are added four at a time, so the row of zeros pads their states.
-    states = np.full(n_families + 3, len(deviations) - 1, np.uint32)
-    for place in range(len(batch)):
-        row, truth = batch[place], rows.classes[batch[place]]
-
-        # Find each family's state, or what stands in for it.
-        for family in range(n_families):
-            state = state_of_slot[np.uint32(rows.slots[row, family])]
-            states[family] = stand_ins[state, chosen[place * n_families + family]]
-
-        # A subgroup's score is its class's shared log-weights, its dropout, and its deviations.
-        for label in range(n_classes):
-            total = single(0)
-            for family in range(n_families):
-                total += shared[np.uint32(rows.slots[row, family] + label)]
-            for within in range(size):
-                at = np.uint32(label * size + within)
-                scores[at] = total + dropped[place, at]
-        for family in range(0, n_families, 4):
-            a, b, c, d = states[family], states[family + 1], states[family + 2], states[family + 3]
-            for s in range(n_subgroups):
-                scores[s] += (
-                    deviations[a, s] + deviations[b, s] + deviations[c, s] + deviations[d, s]
-                )
-
-        # Exponentiate the scores, and sum them by class for P(class | row).
-        largest, total = scores[0], single(0)
-        for s in range(n_subgroups):
-            largest = scores[s] if scores[s] > largest else largest
-        for s in range(n_subgroups):
-            scores[s] = _exp(scores[s] - largest)
-            total += scores[s]
-        for label in range(n_classes):
-            of_class = single(0)
-            for within in range(size):
-                of_class += scores[np.uint32(label * size + within)]
-            by_class[label] = of_class / total
-        if by_class[truth] > _SURE_ENOUGH:
-            continue
-
-        # The derivative by a subgroup's score is P(s | row) − P(s | row, true class). In the true
-        # class, that is P(s | row) (1 − 1 / P(true class | row)).
-        scale, in_true_class = single(1) / total, single(1) - single(1) / by_class[truth]
-        for s in range(n_subgroups):
-            scores[s] *= scale
-        for within in range(size):
-            scores[np.uint32(truth * size + within)] *= in_true_class
-        by_class[truth] -= 1
-
-        # Every log-weight that went into a score gets that score's derivative.
-        for family in range(n_families):
-            slot, state = rows.slots[row, family], states[family]
-            for label in range(n_classes):
-                by_shared[np.uint32(slot + label)] += by_class[label]
-            for s in range(n_subgroups):
-                by_deviations[state, s] += scores[s]
-
-
-@vectorised
-def adam_step(
-    state: Floats,
-    gradient: Floats,
-    groups: Ints,
-    ridge: float,
+    chunk: Chunk,
+    own: Adam,
+    shared: Adam,
+    rates: tuple[float, float],
     lasso: float,
-    rate: float,
-    step: int,
+    n_done: int,
 ) -> None:
-    """Take one step of Adam (Kingma and Ba 2015), under a ridge and a group lasso.
+    """Step the deviations, ``own``, once for each of ``batches``, and then the shared part once."""
+    for number in range(len(batches)):
+        for first in range(0, batches.shape[1], CHUNK_ROWS):
+            chosen = batches[number, first : first + CHUNK_ROWS]
+            _look_up(rows, chosen, noise, chunk)
+            _sum_deviations(own.weights, noise, chunk)
+            for place in range(CHUNK_ROWS):
+                _sum_shared(shared.weights, chunk, place)
+                _exponentiate(chunk, place)
+                _differentiate(chunk, place, rows.classes[chosen[place]])
+                _add_to_shared(shared.gradient, chunk, place)
+            _add_to_deviations(own.gradient, chunk)
+        step(own, rates[0], lasso, n_done * len(batches) + number + 1)
+    step(shared, rates[1], 0.0, n_done + 1)
 
-    ``state`` stacks the coefficients and the two moments, each (n_patterns, n_subgroups). A group
-    is one attribute's coefficients in one subgroup. The last group, the bias, has no penalty.
-    """
-    n_subgroups, n_groups = gradient.shape[1], len(groups) - 1
-    coefficients, means, squares = state[0], state[1], state[2]
-    pull = np.empty(n_subgroups, single)
-    # The rate, corrected for the moments' start at 0
-    length = single(rate * (1 - _SQUARE_DECAY**step) ** 0.5 / (1 - _MEAN_DECAY**step))
-    for group in range(n_groups):
-        # The penalties' gradient is pull × coefficient, with pull = ridge + lasso / ‖group‖.
-        if group == n_groups - 1:
-            for s in range(n_subgroups):
-                pull[s] = 0
-        else:
-            for s in range(n_subgroups):
-                pull[s] = _LASSO_SMOOTHING
-            for row in range(groups[group], groups[group + 1]):
-                for s in range(n_subgroups):
-                    pull[s] += coefficients[row, s] * coefficients[row, s]
-            for s in range(n_subgroups):
-                pull[s] = single(ridge) + single(lasso) / np.sqrt(pull[s])
 
-        # Update the two moments, and step by mean / √square.
-        for row in range(groups[group], groups[group + 1]):
-            for s in range(n_subgroups):
-                # The small constants keep the numbers from turning subnormal, which is slow.
-                slope = gradient[row, s] + pull[s] * coefficients[row, s] + single(1e-12)
-                means[row, s] += single(1 - _MEAN_DECAY) * (slope - means[row, s])
-                squares[row, s] += single(1 - _SQUARE_DECAY) * (
-                    slope * slope + single(1e-12) - squares[row, s]
-                )
-                coefficients[row, s] -= length * means[row, s] / np.sqrt(squares[row, s])
+@inner
+def _look_up(rows: Rows, chosen: Ints, noise: Noise, chunk: Chunk) -> None:
+    """Find where each cell has its shared log-weights, and its own or a stand-in's deviations."""
+    seed = noise.seed[0]
+    for place in range(CHUNK_ROWS):
+        slots = rows.slots[chosen[place]]
+        for family in range(len(slots)):
+            slot, seed = np.uint32(slots[family]), _next_seed(seed)
+            chunk.shared_rows[place, family] = rows.shared_rows[slot]
+            chunk.states[place, family] = noise.stand_ins[rows.states[slot], _draw(seed, STAND_INS)]
+    noise.seed[0] = seed
+
+
+@inner
+def _sum_deviations(deviations: Floats, noise: Noise, chunk: Chunk) -> None:
+    """Start each subgroup's score as its dropout, its bias and its deviations."""
+    seed, n_blocks, states = noise.seed[0], len(deviations), chunk.states
+    for block in range(n_blocks):
+        own, absent = deviations[block], load(noise.absent, block)
+        for place in range(CHUNK_ROWS):
+            seed = _next_seed(seed)
+            score = lanes.add(absent, load(noise.dropped, _draw(seed, STOCK_ROWS)))
+            for family in range(states.shape[1]):
+                score = lanes.add(score, load(own, states[place, family]))
+            store(chunk.scores, place * n_blocks + block, score)
+    noise.seed[0] = seed
 
 
 @inlined
-def _exp(x: np.float32) -> np.float32:
-    """Approximate exp(x) for x ≤ 0 as a Taylor polynomial's 32nd power, which vectorises."""
-    y = np.maximum(x, single(-30)) * single(1 / 32)
-    power = single(1 / 6) + y * (single(1 / 24) + y * single(1 / 120))
-    power = single(1) + y * (single(1) + y * (single(1 / 2) + y * power))
+def _sum_shared(weights: Floats, chunk: Chunk, place: int) -> None:
+    """Sum a row's shared log-weights, which have a lane for each class."""
+    for block in range(len(weights)):
+        own, score = weights[block], constant(0)
+        for family in range(chunk.shared_rows.shape[1]):
+            score = lanes.add(score, load(own, chunk.shared_rows[place, family]))
+        store(chunk.by_class, block, score)
+
+
+@inlined
+def _exponentiate(chunk: Chunk, place: int) -> None:
+    """Add each class's shared score, exponentiate, and sum by class within each member."""
+    scores, (_, n_classes, n_members) = chunk.scores[place], chunk.masses.shape
+    width = len(scores) // (n_classes * n_members)
+    for member in range(n_members):
+        # Subtracting the member's largest score keeps the exponentials in range.
+        largest = constant(-1e30)
+        for label in range(n_classes):
+            first = (label * n_members + member) * width
+            for block in range(first, first + width):
+                score = lanes.add(load(scores, block), constant(chunk.by_class[label]))
+                largest = lanes.maximum(largest, score)
+        shift = lanes.largest(largest)
+        for label in range(n_classes):
+            first, mass = (label * n_members + member) * width, constant(0)
+            offset = constant(chunk.by_class[label] - shift)
+            for block in range(first, first + width):
+                power = _exp(lanes.add(load(scores, block), offset))
+                store(scores, block, power)
+                mass = lanes.add(mass, power)
+            chunk.masses[place, label, member] = lanes.total(mass)
+        chunk.log_normalisers[member] = shift
+
+
+@inlined
+def _differentiate(chunk: Chunk, place: int, truth: int) -> None:
+    """Find the derivative of each member's loss by each class's score.
+
+    It is P(class | row), less 1 for the true class. A subgroup gets its share of its class's.
+    """
+    masses, log_normalisers, by_class = chunk.masses[place], chunk.log_normalisers, chunk.by_class
+    n_classes, n_members = masses.shape
+    mean = single(0)
+    if n_members > 1:
+        for member in range(n_members):
+            log_normalisers[member] += np.log(_column_sum(masses, member))
+            mean += log_normalisers[member] / single(n_members)
+    else:
+        mean = log_normalisers[0]
+
+    for label in range(n_classes):
+        by_class[label] = 0
+    for member in range(n_members):
+        # The log-normaliser's own derivative is P(class | row) too.
+        pull = single(_AGREEMENT) * (log_normalisers[member] - mean)
+        scale = (single(1) + pull) / _column_sum(masses, member)
+        for label in range(n_classes):
+            slope = masses[label, member] * scale
+            if label == truth:
+                slope -= single(1)
+            by_class[label] += slope / single(n_members)
+            is_felt = abs(slope) > single(_NEGLIGIBLE)
+            masses[label, member] = slope / masses[label, member] if is_felt else single(0)
+
+
+@inlined
+def _add_to_shared(gradient: Floats, chunk: Chunk, place: int) -> None:
+    for block in range(len(gradient)):
+        own, slope = gradient[block], load(chunk.by_class, block)
+        for family in range(chunk.shared_rows.shape[1]):
+            row = chunk.shared_rows[place, family]
+            store(own, row, lanes.add(load(own, row), slope))
+
+
+@inner
+def _add_to_deviations(gradient: Floats, chunk: Chunk) -> None:
+    """Give every deviation that went into a subgroup's score that score's derivative."""
+    n_blocks, states, (_, n_classes, n_members) = len(gradient), chunk.states, chunk.masses.shape
+    width = n_blocks // (n_classes * n_members)
+    for block in range(n_blocks):
+        own, (label, member) = gradient[block], divmod(block // width, n_members)
+        for place in range(CHUNK_ROWS):
+            factor = chunk.masses[place, label, member]
+            if factor != 0:
+                powers = load(chunk.scores, place * n_blocks + block)
+                slope = lanes.multiply(powers, constant(factor))
+                for family in range(states.shape[1]):
+                    row = states[place, family]
+                    store(own, row, lanes.add(load(own, row), slope))
+
+
+@inlined
+def _column_sum(masses: Floats, member: int) -> np.float32:
+    total = single(0)
+    for label in range(len(masses)):
+        total += masses[label, member]
+    return total
+
+
+@inlined
+def _next_seed(seed: np.uint64) -> np.uint64:
+    """Advance Knuth's linear congruential generator of 64 bits."""
+    return seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+
+
+@inlined
+def _draw(seed: np.uint64, n: int) -> np.uint64:
+    """Take a number below ``n`` from the generator's high bits, which are the random ones."""
+    return (seed >> np.uint64(48)) % np.uint64(n)
+
+
+@inlined
+def _exp(x: Floats) -> Floats:
+    """Approximate exp(x) for x ≤ 0 as a Taylor polynomial's 32nd power."""
+    y = lanes.multiply(lanes.maximum(x, constant(-30)), constant(1 / 32))
+    power = constant(1 / 120)
+    for coefficient in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
+        power = multiply_add(power, y, constant(coefficient))
     for _ in range(5):
-        power *= power
+        power = lanes.multiply(power, power)
     return power

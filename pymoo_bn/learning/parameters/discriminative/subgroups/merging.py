@@ -9,7 +9,7 @@ from pymoo_bn.support.progress import tracked
 
 _TYPICAL_ROWS = 1_000
 """A subgroup is compared with others on so many rows, those in which it is most probable."""
-_ALLOWED_RISE = 0.01
+_ALLOWED_RISE = 0.005
 """Merging all subgroups may raise the training loss by this share. Each has an equal part of it."""
 
 
@@ -49,7 +49,8 @@ class _Merger:
     def try_to_merge(self, source: int) -> None:
         """Merge one subgroup into its nearest, unless that raises the loss past the allowance."""
         into = self._nearest(source)
-        if into is None:
+        # The last division stays, so that a network without subgroups is always the additive one.
+        if into is None or self._is_kept.sum() == self._classes[-1] + 2:
             return
         # The merged log-weights are the mean of the two by mass, shifted to keep the total mass.
         mass = self.masses[source] + self.masses[into]

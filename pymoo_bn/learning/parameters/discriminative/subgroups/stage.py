@@ -1,21 +1,23 @@
-"""From the additive fit to subgroups: choose their hyperparameters, fit all rows, and merge."""
+"""From the additive fit to subgroups: choose their recipe, fit all rows, and merge."""
 
-import math
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from pymoo_bn.data.task import Task
 from pymoo_bn.learning.parameters.discriminative.additive.stage import AdditiveFit
-from pymoo_bn.learning.parameters.discriminative.additive.tuning import Folds, inner_folds
+from pymoo_bn.learning.parameters.discriminative.additive.tuning import inner_folds
 from pymoo_bn.learning.parameters.discriminative.batches import MOST_SCORES, batches, subsample
 from pymoo_bn.learning.parameters.discriminative.subgroups.choice import (
-    HyperparameterSearch,
-    Trial,
-    n_steps,
+    ENOUGH_HELD_OUT,
+    TRIAL_SIZE,
+    Choice,
+    InnerFold,
+    Search,
 )
-from pymoo_bn.learning.parameters.discriminative.subgroups.descent import Descent, Fit
+from pymoo_bn.learning.parameters.discriminative.subgroups.descent import Descent
 from pymoo_bn.learning.parameters.discriminative.subgroups.merging import merge_subgroups
 from pymoo_bn.network.inference.forest import Forest
 from pymoo_bn.network.layout import Layout
@@ -31,11 +33,10 @@ _MOST_TERMS_A_ROW = 2**15
 """A row costs a term for each column and subgroup, so wide tables get fewer subgroups."""
 _SIZE_FOR_A_FOLD = 64
 """Each further inner fold must be paid for by room for so many subgroups in a class."""
-_ENOUGH_HELD_OUT_ROWS = 600
 _FEWEST_ROWS, _ROWS_A_SUBGROUP = 50, 4
 """The distinct rows that subgroups need at all, and for each of them."""
-_LAST_RUN_LENGTH = 3
-"""The run on all rows, which goes on from the best trial, is this many times as long as a trial."""
+_ROWS_A_COLUMN = 4
+"""With fewer rows, the columns' own effects are hard enough to find, and subgroups only lose."""
 _MOST_ROWS_TO_MERGE_ON = 8_000
 
 
@@ -67,17 +68,17 @@ def fit_subgroups(
     With one in each class, the log-odds stay those of the additive fit.
     """
     rows, descent = additive.rows, Descent(task.table, forest, additive, rng)
-    best = _best_trial(task, additive, descent, size, rng)
-    if best is None:
-        subgroups = descent.subgroups(Fit.undivided(additive.coefficients))
+    choice = _choose(task, additive, descent, size, rng)
+    if choice is None:
+        subgroups = descent.undivided(additive.coefficients)
     else:
-        fit = descent.run(best.fit, rows, _LAST_RUN_LENGTH * n_steps(rows))
-        subgroups = descent.subgroups(fit, best.scale)
+        start = descent.start(additive.coefficients, rows)
+        subgroups = descent.run(start, choice.recipe, choice.effort).scaled(choice.scale)
         # Merge on a sample of the rows, each of which then counts once.
         most_rows = min(_MOST_ROWS_TO_MERGE_ON, MOST_SCORES // len(subgroups.classes))
         drawn = next(batches(rows.weights, min(most_rows, len(rows.weights)), rng))
         sample = rows._replace(slots=rows.slots[drawn], classes=rows.classes[drawn])
-        scores = best.scale * descent.scores(fit, sample).reshape(len(drawn), -1)
+        scores = descent.scores(subgroups, sample)
         subgroups = merge_subgroups(subgroups, scores, sample.classes, may_merge=size is None)
 
     # Short numbers keep the file small.
@@ -91,19 +92,16 @@ def fit_subgroups(
     )
 
 
-def _best_trial(
+def _choose(
     task: Task, additive: AdditiveFit, descent: Descent, size: int | None, rng: np.random.Generator
-) -> Trial | None:
-    """Find the best hyperparameters on the inner folds. None means that no class is divided."""
+) -> Choice | None:
+    """Find the best recipe and size on the inner folds. None means that no class is divided."""
     most = size or _largest_size(additive)
     if most < 2:
         return None
-    folds = _folds(task, additive.rows, most, rng)
-    starts = [
-        additive.model.fit(training, additive.deviation, additive.coefficients, additive.tolerance)
-        for training, _ in folds
-    ]
-    search = HyperparameterSearch(descent, folds, starts)
+    folds = _folds(task, additive, descent, most, rng)
+    n_affordable = 1 + _affordable_size(additive.rows) // _SIZE_FOR_A_FOLD
+    search = Search(descent, additive.rows, itertools.islice(folds, n_affordable))
     return search.best_of_size(size) if size else search.best_up_to(most)
 
 
@@ -115,7 +113,7 @@ def _affordable_size(rows: RowIndex) -> int:
 def _largest_size(additive: AdditiveFit) -> int:
     """Count the subgroups in a class that the rows, the time and the memory allow."""
     rows, n_rows = additive.rows, len(additive.rows.weights)
-    if n_rows < _FEWEST_ROWS:
+    if n_rows < max(_FEWEST_ROWS, _ROWS_A_COLUMN * rows.slots.shape[1]):
         return 1
     by_rows = n_rows // rows.n_classes // _ROWS_A_SUBGROUP
     by_time = max(_affordable_size(rows), 2)
@@ -123,16 +121,22 @@ def _largest_size(additive: AdditiveFit) -> int:
     return min(by_rows, by_time, by_memory)
 
 
-def _folds(task: Task, rows: RowIndex, most: int, rng: np.random.Generator) -> Folds:
-    """Take as many inner folds as hold enough rows out, and as the time allows."""
-    n_scores_a_row = rows.n_classes * min(most, _SIZE_FOR_A_FOLD)
-    most_held_out = max(MOST_SCORES // n_scores_a_row, _ENOUGH_HELD_OUT_ROWS)
-    folds = [
-        (training, subsample(held_out, most_held_out, rng))
-        for training, held_out in inner_folds(rows, task.table, task.seed)
-        if len(training.weights) and len(held_out.weights)
-    ]
-    if not folds:  # The rows are too few to hold any out.
-        return [(rows, rows)]
-    n_wanted = math.ceil(_ENOUGH_HELD_OUT_ROWS / len(folds[0][1].weights))
-    return folds[: min(n_wanted, 1 + _affordable_size(rows) // _SIZE_FOR_A_FOLD)]
+def _folds(
+    task: Task, additive: AdditiveFit, descent: Descent, most: int, rng: np.random.Generator
+) -> Iterator[InnerFold]:
+    """Yield the inner folds as they are needed, each with the additive fit of its training rows."""
+    model, rows = additive.model, additive.rows
+    most_held_out = max(MOST_SCORES // (rows.n_classes * min(most, TRIAL_SIZE)), ENOUGH_HELD_OUT)
+
+    def prepared(training: RowIndex, held_out: RowIndex) -> InnerFold:
+        fit = model.fit(training, additive.deviation, additive.coefficients, additive.tolerance)
+        held_out = subsample(held_out, most_held_out, rng)
+        return InnerFold(descent.start(fit, training), descent.undivided(fit), held_out)
+
+    has_any = False
+    for training, held_out in inner_folds(rows, task.table, task.seed):
+        if len(training.weights) and len(held_out.weights):
+            has_any = True
+            yield prepared(training, held_out)
+    if not has_any:  # The rows are too few to hold any out.
+        yield prepared(rows, rows)
