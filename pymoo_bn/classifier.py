@@ -51,10 +51,11 @@ class BNClassifier(Versioned, ClassifierMixin, BaseEstimator):
         the arcs instead, pass a ``Structure``, a network, or ``(parent, child)`` pairs. The class
         node has the name of ``y``, or else "class"; the columns of an array are "x0", "x1" and so
         on.
-    parameters : str or pymoo Algorithm, default="regularized"
-        The parameter learner: "regularized", "mle", "bayes", "awnb", "wanbia", "dfe", "elr",
-        "exact", "de", "jade", "lshade" or "memetic". A single-objective pymoo algorithm also
-        serves, as an object or by the name of its class.
+    parameters : str or pymoo Algorithm, default="auto"
+        The parameter learner: "auto", "regularized", "backoff", "mle", "bayes", "awnb", "wanbia",
+        "dfe", "elr", "exact", "de", "jade", "lshade" or "memetic". "auto" is "regularized" with
+        subgroups on naive Bayes or a TAN, and else "backoff". A single-objective pymoo algorithm
+        also serves, as an object or by the name of its class.
     random_state : int, numpy.random.RandomState or numpy.random.Generator, default=None
         The seed, or a generator to draw it from. If None, each fit draws a fresh seed.
     alpha : float, default=None
@@ -75,8 +76,8 @@ class BNClassifier(Versioned, ClassifierMixin, BaseEstimator):
     bins : int, default=None
         The number of bins for "quantile" and "equal-width". None means 5.
     gaps : {"state", "skip"}, default="state"
-        Whether a gap in training is a state of its own or is left out of the counts. Only "mle",
-        "bayes", "awnb" and "dfe" can skip gaps.
+        Whether a gap in training is a state of its own or is left out of the counts. Only "backoff",
+        "mle", "bayes", "awnb" and "dfe" can skip gaps.
     class_weight : "balanced" or dict, default=None
         A factor on the training rows of each class, such as ``{"yes": 3}``. "balanced" gives every
         class the same total weight.
@@ -88,7 +89,7 @@ class BNClassifier(Versioned, ClassifierMixin, BaseEstimator):
         ``{"max_parents": 3}``. One that repeats an argument above wins, with a warning.
     subgroups : "auto" or int, default=None
         The number of hidden subgroups in each class, which capture deep interactions. "auto"
-        chooses it by inner validation, and is the most accurate setting on thousands of rows.
+        chooses it by inner validation, as the default learner does.
     positive : class label, default=None
         The event. None means the rarer of two classes.
     threshold : float, default=None

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from pymoo_bn import BayesianNetwork, BNCLLProblem, Structure
 from pymoo_bn.network.tables.hidden_nodes import forest_of, with_hidden
-from pymoo_bn.network.tables.mixture import Mixture, Profiles, Subgroups
+from pymoo_bn.network.tables.mixture import Mixture
+from pymoo_bn.network.tables.mixture_parts import Profiles, Subgroups
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -1,7 +1,7 @@
 """Learn a network from a table.
 
 pymoo-bn fit chess --parameters lshade
-pymoo-bn fit patients.csv --target diagnosis --subgroups auto -o model.json
+pymoo-bn fit patients.csv --target diagnosis -o model.json
 """
 
 import argparse
@@ -12,9 +12,6 @@ from typing import Any
 from pymoo_bn.cli.arguments import add_data, add_learning, learner_settings
 from pymoo_bn.errors import DataError, SettingError
 from pymoo_bn.learning.registry import DEFAULT_PARAMETERS, DEFAULT_STRUCTURE, PARAMETER_LEARNERS
-
-_ROWS_WORTH_SUBGROUPS = 2_000
-_TIP = "On a table of this size, --subgroups auto is often more accurate."
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +30,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from pymoo_bn.cli import inputs, summary
     from pymoo_bn.learning.pipeline import Pipeline
-    from pymoo_bn.network.tables.hidden_nodes import forest_of
     from pymoo_bn.support.files import naming
 
     _check_outputs(arguments)
@@ -44,7 +40,9 @@ def run(arguments: argparse.Namespace) -> None:
     settings = kinds | learner_settings(arguments)
     pipeline = Pipeline.of(structure, arguments.parameters or DEFAULT_PARAMETERS, settings)
     with naming(arguments.data, DataError):
-        task = pipeline.task_for(table.frame, table.target, arguments.seed, sys.stderr.isatty())
+        pipeline, task = pipeline.prepared(
+            table.frame, table.target, arguments.seed, sys.stderr.isatty()
+        )
         found, started = None, time.perf_counter()
         if arguments.front:
             from pymoo_bn.learning.pso import search_front
@@ -55,18 +53,12 @@ def run(arguments: argparse.Namespace) -> None:
         network = pipeline.train(task, found, not arguments.no_gap_closed, seconds)
     if arguments.output:
         network.save(arguments.output)
-    could_gain = (
-        len(table.frame) >= _ROWS_WORTH_SUBGROUPS
-        and pipeline.parameters.name == DEFAULT_PARAMETERS
-        and settings.get("subgroups") is None
-        and forest_of(network.layout) is not None
-    )
     summary.show_lines(
         summary.table_lines(arguments.data, table)
         + summary.column_lines(network)
         + summary.network_lines(network)
         + summary.decision_lines(network)
-        + [("Saved", arguments.output or ""), ("Tip", _TIP if could_gain else "")]
+        + [("Saved", arguments.output or "")]
     )
     if arguments.plot:
         from pymoo_bn.plots.convergence import plot_convergence

@@ -10,7 +10,6 @@ import textwrap
 from typing import TYPE_CHECKING
 
 from pymoo_bn.cli.arguments import add_model
-from pymoo_bn.learning.registry import DEFAULT_PARAMETERS
 from pymoo_bn.support.terminal import printable, probability, text_table
 
 if TYPE_CHECKING:
@@ -60,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
         )
     if not tables and not arguments.output and has_subgroups(network.layout):
         tables = ["", _subgroups(network), "--node NAME prints a node's table.\n"]
-        if network.training and network.training.parameters != DEFAULT_PARAMETERS:
+        if network.training and network.training.parameters != "regularized":
             tables.append(_UNFITTED_SHARES)
     elif not tables and not arguments.output:
         order = network.structure.topological_order
@@ -103,8 +102,10 @@ def _what_matters(network: "BayesianNetwork") -> str:
 
 def _subgroups(network: "BayesianNetwork") -> str:
     """Format the largest subgroups as text, class by class."""
+    from pymoo_bn.network.subgroups import worth_listing
+
     found = network.subgroups()
-    shown = found[found["share"].rank(method="first", ascending=False) <= _MOST_ROWS_UNASKED]
+    shown = worth_listing(found, network._rows, network.layout, _MOST_ROWS_UNASKED)
     rows = [
         ("Subgroup", "share"),
         *((name, f"{share:.1%}") for name, share in shown["share"].items()),

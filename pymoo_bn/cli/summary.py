@@ -7,6 +7,7 @@ from collections.abc import Collection
 from pymoo_bn.data.reading.table_file import TableFile
 from pymoo_bn.network.model import BayesianNetwork
 from pymoo_bn.network.training import Training
+from pymoo_bn.network.wording import size_in_words
 from pymoo_bn.support.checks import counted
 from pymoo_bn.support.terminal import printable
 
@@ -78,11 +79,7 @@ def decision_lines(network: BayesianNetwork) -> list[Line]:
 
 def network_lines(network: BayesianNetwork) -> list[Line]:
     """Describe a network's size and, if it has a record of training, how that went."""
-    training = network.training
-    size = (
-        f"{counted(len(network.nodes), 'node')}, {counted(len(network.edges), 'arc')}, "
-        f"{counted(network.n_cells, 'cell')}"
-    )
+    training, size = network.training, size_in_words(network.tables)
     if training is None:
         return [("Structure", size)]
     effort = f", seed {training.seed}" if training.evaluations else ""

@@ -41,7 +41,7 @@ def warned_of_crowding(table: EncodedTable) -> EncodedTable:
     if crowded := [name for name in table.crowded if name in table.left_out]:
         warn(
             f"Left out for having {MAX_STATES:,} categories or more: {listed(crowded)}. The "
-            "default learner, 'regularized', keeps such a column by pooling its rare categories."
+            "default learner, 'auto', keeps such a column by pooling its rare categories."
         )
     return table
 

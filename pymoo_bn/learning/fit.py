@@ -115,9 +115,13 @@ def fit_network(
 
         To fix the arcs instead, pass a ``Structure``, a network, or ``(parent, child)`` pairs. They
         are taken as given, so they must include the arcs of the class.
-    parameters : str or pymoo Algorithm, default="regularized"
+    parameters : str or pymoo Algorithm, default="auto"
         The parameter learner, by name:
 
+        - "auto": on naive Bayes or a TAN, "regularized" with ``subgroups="auto"``, or with one
+          subgroup under ``monotone``. On any other structure "backoff", unless a setting that only
+          "regularized" has is given. ``network.training.parameters`` names the choice.
+        - "backoff": counts, with each row of a table leaning on the row with one parent fewer.
         - "regularized": CLL under a ridge penalty that is tuned by cross-validation.
         - "mle", "bayes": maximum likelihood and Bayesian estimation, by counting.
         - "awnb", "wanbia": Bayesian tables with attribute weights, which come from decision trees
@@ -136,7 +140,7 @@ def fit_network(
         ``network.training.seed``.
     gap_closed : bool, default=False
         Whether to find the structure's best possible CLL too, for ``network.training.gap_closed``.
-        It does not apply where "regularized" adds its own bins, or where gaps are skipped.
+        It does not apply where the learner adds bins or subgroups, or where gaps are skipped.
     progress : bool, default=False
         Whether to show progress bars on stderr.
     **settings
@@ -151,7 +155,8 @@ def fit_network(
           numeric columns into bins. "mdl" is Fayyad and Irani's supervised rule.
         - ``bins`` (int, default=5): the number of bins, for "quantile" and "equal-width" only.
         - ``gaps`` ("state" or "skip", default="state"): whether a gap is a state of its own or is
-          left out of the counts. Only "mle", "bayes", "awnb" and "dfe" can skip gaps.
+          left out of the counts. Only "backoff", "mle", "bayes", "awnb" and "dfe" can skip gaps,
+          so "auto" then chooses "backoff".
         - ``sample_weight`` (str, int or array-like of shape (n_rows,), default=None): the weight of
           each row, or the column that holds it. A weight of 2 counts as a repeated row.
         - ``class_weight`` ("balanced" or dict, default=None): a factor on the rows of each class,
@@ -187,10 +192,11 @@ def fit_network(
           ridge penalty. By default "regularized" tunes it, and the others have none.
         - ``subgroups`` ("auto" or int, default=None), for "regularized" and, as a number, the
           evolutionary learners: the hidden subgroups in each class, which capture deep
-          interactions. "auto" chooses the number by inner validation, and is the most accurate
-          setting on thousands of rows. The structure must be naive Bayes or a TAN.
-        - ``monotone`` (dict, default=None), for "regularized" without subgroups: 1 or -1 for each
-          column in which the event's probability must rise or fall, such as ``{"age": 1}``.
+          interactions. "auto" chooses the number by inner validation. Either way, "regularized"
+          then also fits a joint model, which makes answers from a few columns right. The structure
+          must be naive Bayes or a TAN.
+        - ``monotone`` (dict, default=None), for "regularized" with at most one subgroup: 1 or -1
+          for each column in which the event's probability must rise or fall, as ``{"age": 1}``.
         - ``alpha`` (float, default=1.0), for "bayes", "awnb", "wanbia" and "dfe": the prior count
           of each cell.
         - ``n_trees`` (int, default=10), for "awnb": the number of decision trees.
@@ -250,4 +256,5 @@ def fit_network(
     """
     pipeline = Pipeline.of(structure, parameters, settings)
     with showing_progress(progress):
-        return pipeline.train(pipeline.task_for(data, target, seed, progress), optimum=gap_closed)
+        pipeline, task = pipeline.prepared(data, target, seed, progress)
+        return pipeline.train(task, optimum=gap_closed)

@@ -14,6 +14,7 @@ import pandas as pd
 from pymoo_bn.data.kinds import are_whole, guess_kind
 from pymoo_bn.data.labels import factorize
 from pymoo_bn.data.schema import TypedTable
+from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.errors import SettingError
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.checks import whole_number
@@ -62,6 +63,16 @@ def separate_cases(attributes: Iterable[Ints], copies: Floats, n_possible: float
     recurs = copies[n_classes[patterns] > 1].sum() >= _LEAST_SHARE_OF_RECURRING * total
     is_crowded = len(n_classes) < min(_FEW_PATTERNS, total / _MANY_COPIES)
     return copies if recurs or is_crowded or 2 * len(n_classes) >= n_possible else None
+
+
+def copies_by_chance(
+    table: EncodedTable, attributes: Iterable[Ints], classes: Ints, weights: Floats
+) -> Floats | None:
+    """Apply ``separate_cases`` to an encoded table's distinct rows, of these total weights."""
+    copies = np.maximum(np.round(weights / table.class_factors[classes]), 1)
+    return separate_cases(
+        attributes, copies, math.prod(table.sizes[table.attribute_nodes].tolist())
+    )
 
 
 class Folding:

@@ -12,11 +12,13 @@ from pymoo_bn.data.encoding import DATA_SETTINGS, encode_table, warned_of_crowdi
 from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.data.task import Task
 from pymoo_bn.errors import SettingError
+from pymoo_bn.learning.automatic import chosen_learner
 from pymoo_bn.learning.parameters.generative import generative_cll
 from pymoo_bn.learning.parameters.learned import Learned
 from pymoo_bn.learning.steps import Step, parameter_step, structure_step
 from pymoo_bn.network.inference.joint import training_cll
 from pymoo_bn.network.model import BayesianNetwork
+from pymoo_bn.network.subgroups import has_subgroups
 from pymoo_bn.network.training import Training
 from pymoo_bn.network.training_rows import TrainingRows
 from pymoo_bn.structures.binding import StructureLike, bind, warn_of_no_attributes
@@ -44,12 +46,19 @@ class Pipeline(NamedTuple):
         known_arguments(f"Fitting {first.name} with {second.name}", settings, known)
         return cls(first, second, settings)
 
-    def task_for(
+    def prepared(
         self, data: pd.DataFrame, target: Column | None, seed: int | None, progress: bool
-    ) -> Task:
-        """Encode a DataFrame as a task, in the bins that the parameter learner wants."""
+    ) -> tuple["Pipeline", Task]:
+        """Return the pipeline for a DataFrame, and its task, in the bins that the learner wants."""
         table = encode_table(data, target, **self.settings)
-        return Task(self.binned(table), seed_or_fresh(seed), progress)
+        chosen = self.chosen_for(table)
+        return chosen, Task(chosen.binned(table), seed_or_fresh(seed), progress)
+
+    def chosen_for(self, table: EncodedTable) -> "Pipeline":
+        """Put the learner that ``auto`` chooses in its place. Any other learner stays."""
+        if not self.parameters.is_automatic:
+            return self
+        return Pipeline(self.structure, *chosen_learner(self.structure, self.settings, table))
 
     def binned(self, table: EncodedTable) -> EncodedTable:
         """Add the parameter learner's own bins to the table, if it has any."""
@@ -117,8 +126,8 @@ class Pipeline(NamedTuple):
 
 
 def has_own_variables(table: EncodedTable, network: BayesianNetwork) -> bool:
-    """Tell whether a learner added bins or nodes, so that its CLL is that of another problem."""
-    return table.coarse is not None or not set(network.nodes) <= set(table.names)
+    """Tell whether a learner added bins or subgroups, which make its CLL another problem's."""
+    return table.coarse is not None or has_subgroups(network.layout)
 
 
 def checked_for_subgroups(learners: list[Step], settings: dict[str, Any]) -> dict[str, Any]:

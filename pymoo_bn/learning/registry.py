@@ -4,12 +4,12 @@ This module imports none of them, so that listing the names is instant.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 DEFAULT_STRUCTURE = "tan"
-DEFAULT_PARAMETERS = "regularized"
+DEFAULT_PARAMETERS = "auto"
 
 RUN_SETTINGS = ("budget", "encoding", "init", "penalty", "threads", "subgroups", "true_generations")
 """The settings of every learner that runs a pymoo algorithm, which it takes as ``**run``."""
@@ -32,6 +32,14 @@ class Learner:
 
 
 @dataclass(frozen=True)
+class StructureLearner(Learner):
+    """A learner that finds the arcs."""
+
+    is_tan: bool = False
+    """Whether it gives each attribute at most one parent besides the class."""
+
+
+@dataclass(frozen=True)
 class ParameterLearner(Learner):
     """A learner that fills the probability tables of a given structure."""
 
@@ -43,20 +51,36 @@ class ParameterLearner(Learner):
 
 
 STRUCTURE_LEARNERS = {
-    "nb": Learner("structures.trees:nb", "naive Bayes"),
-    "tan": Learner("structures.trees:tan", "tree-augmented naive Bayes, by Chow-Liu"),
-    "tan-aic": Learner("structures.trees:tan_aic", "the Chow-Liu forest of the best AIC"),
-    "tan-bic": Learner("structures.trees:tan_bic", "the Chow-Liu forest of the best BIC"),
-    "tan-hc": Learner("structures.greedy:tan_hc", "TAN by hill-climbing on leave-one-out accuracy"),
-    "kdb": Learner("structures.greedy:kdb", "k-dependence, with up to max_parents parents"),
-    "pso": Learner("learning.pso:pso", "the knee of a swarm's front of error against MDL"),
+    "nb": StructureLearner("structures.trees:nb", "naive Bayes", True),
+    "tan": StructureLearner(
+        "structures.trees:tan", "tree-augmented naive Bayes, by Chow-Liu", True
+    ),
+    "tan-aic": StructureLearner(
+        "structures.trees:tan_aic", "the Chow-Liu forest of the best AIC", True
+    ),
+    "tan-bic": StructureLearner(
+        "structures.trees:tan_bic", "the Chow-Liu forest of the best BIC", True
+    ),
+    "tan-hc": StructureLearner(
+        "structures.greedy:tan_hc", "TAN by hill-climbing on leave-one-out accuracy", True
+    ),
+    "kdb": StructureLearner(
+        "structures.greedy:kdb", "k-dependence, with up to max_parents parents"
+    ),
+    "pso": StructureLearner("learning.pso:pso", "the knee of a swarm's front of error against MDL"),
 }
 
+_REGULARIZED = ParameterLearner(
+    "discriminative.learner:regularized", "penalised CLL, for new rows", binning="bins:fine_bins"
+)
 PARAMETER_LEARNERS = {
-    "regularized": ParameterLearner(
-        "discriminative.learner:regularized",
-        "penalised CLL, for new rows",
-        binning="discriminative.bins:fine_bins",
+    # It takes the settings of ``regularized``. ``automatic.py`` chooses what runs in its place.
+    "auto": replace(_REGULARIZED, summary="regularized with subgroups on a TAN, and else backoff"),
+    "regularized": _REGULARIZED,
+    "backoff": ParameterLearner(
+        "backoff:backoff",
+        "counts that lean on those with fewer parents",
+        binning="bins:bins_for_counts",
     ),
     "mle": ParameterLearner("generative:mle", "maximum likelihood"),
     "bayes": ParameterLearner("generative:bayes", "Bayesian estimation"),

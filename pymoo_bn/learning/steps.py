@@ -31,6 +31,10 @@ class Step:
     """The stage that adds a parameter learner's own bins, before the structure is searched."""
     is_given: bool = False
     """Whether the step returns the user's own arcs, to which nothing may be added."""
+    is_tan: bool = False
+    """Whether a structure learner gives each attribute at most one parent besides the class."""
+    is_automatic: bool = False
+    """Whether the step only stands in for the parameter learner that ``auto`` will choose."""
 
     @property
     def all_settings(self) -> list[str]:
@@ -52,8 +56,9 @@ def structure_step(structure: StructureLike) -> Step:
         is_whole = isinstance(structure, Structure | BayesianNetwork)
         given = structure if is_whole else as_edges(structure)
         return Step("given arcs", lambda task: given, is_given=True)
-    function = STRUCTURE_LEARNERS[one_of("structure learner", structure, STRUCTURE_LEARNERS)].load()
-    return Step(structure, function, settings_of(function))
+    learner = STRUCTURE_LEARNERS[one_of("structure learner", structure, STRUCTURE_LEARNERS)]
+    function = learner.load()
+    return Step(structure, function, settings_of(function), is_tan=learner.is_tan)
 
 
 def parameter_step(parameters: Any) -> Step:
@@ -68,7 +73,8 @@ def parameter_step(parameters: Any) -> Step:
             learner.load(learner.binning) if learner.binning else None,
         )
         passed_on = RUN_SETTINGS if inspect.getfullargspec(function).varkw else ()
-        return Step(parameters, function, [*settings_of(function), *passed_on], binning)
+        settings = [*settings_of(function), *passed_on]
+        return Step(parameters, function, settings, binning, is_automatic=parameters == "auto")
     # Imported here, so that counting does not wait for pymoo.
     from pymoo_bn.learning.parameters.evolutionary import Algorithm, evolve
 

@@ -49,7 +49,10 @@ class Layout:
         ]
         self.table_sizes = [math.prod(shape) for shape in self.shapes]
         self.n_cells = sum(self.table_sizes)
-        if self.n_cells > MAX_CELLS:
+        # Tables with hidden parents may be held as parts, and are checked when they are expanded.
+        sizes = [1 if variable.hidden else variable.size for variable in variables]
+        families = map(self.family, range(len(sizes)))
+        if sum(math.prod(sizes[member] for member in family) for family in families) > MAX_CELLS:
             raise TooLargeError(
                 f"The network is too large: the limit is {MAX_CELLS:,} cells. "
                 f"{self.describe_largest()} Give it fewer parents or fewer states."

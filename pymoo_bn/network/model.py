@@ -30,6 +30,7 @@ from pymoo_bn.network.subgroups import describe_subgroups, subgroup_posteriors
 from pymoo_bn.network.tables.base import Tables
 from pymoo_bn.network.training import Training
 from pymoo_bn.network.training_rows import TrainingRows
+from pymoo_bn.network.wording import size_in_words
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.checks import suggest
 from pymoo_bn.support.files import FilePath
@@ -63,9 +64,9 @@ class BayesianNetwork(Versioned):
     Attributes
     ----------
     nodes : list of str
-        The names of the nodes, including the class.
+        The names of the columns that are nodes, including the class.
     hidden : list of str
-        The names of those nodes that are no columns. Only ``subgroups`` adds any.
+        The names of any further nodes, which are always summed out. ``expanded()`` shows them.
     edges : list of (str, str)
         The arcs, as ``(parent, child)`` pairs.
     structure : Structure
@@ -83,9 +84,10 @@ class BayesianNetwork(Versioned):
     misfit : float or None
         How far P(class | one column) is from the training rows' rates, in percentage points.
     n_cells : int
-        The number of probabilities in all tables.
+        The number of probabilities in all tables of ``expanded()``.
     n_free_parameters : int
-        The number of those that are free, given that each row of a table sums to 1.
+        The number of those that are free, given that each row of a table sums to 1. Where the
+        tables follow from a few small parts, as the default's do, it counts those parts.
     left_out : dict of str to str
         The columns of the training table that are not nodes, each with the reason.
     training : Training or None
@@ -124,18 +126,18 @@ class BayesianNetwork(Versioned):
 
     @property
     def cells(self) -> Floats:
-        """The probabilities of all tables, end to end."""
+        """The probabilities of all tables of ``expanded()``, end to end."""
         return self.tables.cells
 
     @property
     def structure(self) -> Structure:
         """The network's graph, without its tables."""
-        return self.layout.structure
+        return self.tables.structure
 
     @property
     def nodes(self) -> list[str]:
-        """The names of the nodes, including the class."""
-        return list(self.layout.index)
+        """The names of the columns that are nodes, including the class."""
+        return self.structure.nodes
 
     @property
     def hidden(self) -> list[str]:
@@ -185,12 +187,12 @@ class BayesianNetwork(Versioned):
 
     @property
     def n_cells(self) -> int:
-        """The number of probabilities in all tables, which the paper calls θ."""
-        return self.layout.n_cells
+        """The length of ``cells``, which the paper calls θ."""
+        return self.tables.n_cells
 
     @property
     def n_free_parameters(self) -> int:
-        """The number of cells less one for each row of a table, since each row sums to 1."""
+        """The cells less one for each row of a table, or the free numbers of a mixture's parts."""
         return self.tables.n_free_parameters
 
     def variable(self, name: str) -> Variable:
@@ -224,6 +226,9 @@ class BayesianNetwork(Versioned):
     def cpt(self, name: str) -> pd.DataFrame:
         """Return a node's conditional probability table, P(node | parents).
 
+        Any hidden nodes are summed out. The product of such tables is thus not the network's own
+        distribution; that of the tables of ``expanded()`` is.
+
         Parameters
         ----------
         name : str
@@ -252,13 +257,44 @@ class BayesianNetwork(Versioned):
         node = self._node(name)
         *parents, own = (
             pd.Index(self.layout.variables[member].states, name=self.layout.variables[member].name)
-            for member in self.layout.family(node)
+            for member in self.tables.family(node)
         )
         if len(parents) > 1:
             index = pd.MultiIndex.from_product(parents)
         else:
             index = parents[0] if parents else pd.Index(["prior"])
         return pd.DataFrame(self.tables.table(node), index=index, columns=own, copy=True)
+
+    def expanded(self) -> "BayesianNetwork":
+        """Return the ordinary network, in whose graph and tables the hidden nodes show.
+
+        It is what BIF, XMLBIF, NET and XDSL files hold. A network without hidden nodes is its own
+        expansion.
+
+        Returns
+        -------
+        BayesianNetwork
+            A network with the same answers, whose ``nodes`` include ``hidden``.
+
+        Raises
+        ------
+        BNError
+            If its tables would have more than 50 million cells.
+
+        Warns
+        -----
+        DataWarning
+            If it has fewer profiles, to stay within 16 million cells. P(class | full row) is still
+            the same.
+
+        Examples
+        --------
+        >>> from pymoo_bn import fit_network, load_dataset
+        >>> network = fit_network(load_dataset("vote"), seed=1)
+        >>> network.cpt("class").shape, network.expanded().cpt("profile").index.name
+        ((1, 2), 'class')
+        """
+        return BayesianNetwork(*self._parts()._replace(tables=self.tables.expanded()))
 
     def predict_proba(
         self, data: pd.DataFrame | dict[str, Any], *, strict: bool = False
@@ -392,7 +428,7 @@ class BayesianNetwork(Versioned):
         Warns
         -----
         DataWarning
-            If ``misfit`` is over 2 points, or if evidence is on a column that was left out.
+            If ``misfit`` is over 2.5 points, or if evidence is on a column that was left out.
 
         Examples
         --------
@@ -621,7 +657,7 @@ class BayesianNetwork(Versioned):
         """List the subgroups, each with its class, its share of the rows and what sets it apart.
 
         A class that was not divided is one subgroup. The figures are those of the network's joint
-        distribution, which ``subgroups="auto"`` fits to the training rows.
+        distribution, which the default learner fits to the training rows.
 
         Returns
         -------
@@ -929,10 +965,7 @@ class BayesianNetwork(Versioned):
         return {name: value for name, value in super().__getstate__().items() if name not in cached}
 
     def __repr__(self) -> str:
-        return (
-            f"<BayesianNetwork for {self.target!r}: {len(self.nodes)} nodes, "
-            f"{len(self.edges)} arcs, {self.n_cells} cells>"
-        )
+        return f"<BayesianNetwork for {self.target!r}: {size_in_words(self.tables)}>"
 
     def _node(self, name: str) -> int:
         name = str(name)

@@ -128,6 +128,15 @@ def in_order(edges: Iterable[Edge], nodes: list[str], target: str) -> Structure:
     return Structure(sorted(edges, key=lambda e: (place[e[1]], e[0] == target, place[e[0]])), nodes)
 
 
+def without(structure: Structure, names: Iterable[str]) -> Structure:
+    """Drop some nodes, and their arcs."""
+    dropped = set(names)
+    if not dropped:
+        return structure
+    edges = [edge for edge in structure.edges if dropped.isdisjoint(edge)]
+    return Structure(edges, [name for name in structure.nodes if name not in dropped])
+
+
 def from_matrix(arcs: Bools, names: list[str], target: int) -> Structure:
     """Build the graph of an adjacency matrix that is indexed [parent, child]."""
     edges = [(names[parent], names[child]) for parent, child in zip(*arcs.nonzero(), strict=True)]

@@ -9,7 +9,8 @@ from pymoo_bn.data.variable import Variable
 from pymoo_bn.network.inference.joint import log_posterior
 from pymoo_bn.network.layout import Layout
 from pymoo_bn.network.tables.base import Tables
-from pymoo_bn.network.tables.hidden_nodes import forest_of
+from pymoo_bn.network.tables.hidden_nodes import forest_of, hub_sizes
+from pymoo_bn.network.training_rows import TrainingRows
 from pymoo_bn.network.wording import bins_in_words
 from pymoo_bn.support.arrays import Floats, Ints, run_starts
 
@@ -27,8 +28,19 @@ class _Condition(NamedTuple):
 
 
 def has_subgroups(layout: Layout) -> bool:
-    """Tell whether a network has hidden nodes whose subgroups can be listed."""
-    return bool(layout.hidden) and forest_of(layout) is not None
+    """Tell whether a network divides some class into subgroups that can be listed."""
+    return hub_sizes(layout)[1] > 1 and forest_of(layout) is not None
+
+
+def worth_listing(
+    subgroups: pd.DataFrame, rows: TrainingRows, layout: Layout, most: int
+) -> pd.DataFrame:
+    """Keep so many of the largest subgroups, without those that hold less than a training row."""
+    shares = subgroups["share"]
+    n_rows = rows.counts[layout.target,].sum() if rows.counts else np.inf
+    return subgroups[
+        (shares >= 1 / n_rows) & (shares.rank(method="first", ascending=False) <= most)
+    ]
 
 
 def subgroup_posteriors(tables: Tables, codes: Ints, index: pd.Index) -> pd.DataFrame:

@@ -1,9 +1,19 @@
-"""A variable's states and runs of bins in words, with round numbers."""
+"""A network's size, and a variable's states and runs of bins, in words."""
 
 import numpy as np
 
 from pymoo_bn.data.intervals import bin_names
 from pymoo_bn.data.variable import Variable
+from pymoo_bn.network.tables.base import Tables
+from pymoo_bn.support.checks import counted
+
+
+def size_in_words(tables: Tables) -> str:
+    """Count the nodes and arcs that a user sees, and then the hidden nodes or else the cells."""
+    n_nodes, n_arcs = len(tables.structure.nodes), len(tables.structure.edges)
+    n_hidden = len(tables.layout.variables) - n_nodes
+    rest = counted(n_hidden, "hidden node") if n_hidden else counted(tables.n_cells, "cell")
+    return f"{counted(n_nodes, 'node')}, {counted(n_arcs, 'arc')}, {rest}"
 
 
 def state_in_words(variable: Variable, state: int) -> str:

@@ -84,7 +84,7 @@ def plot_query(
     >>> figure = plot_query(network, {"A0": 1}, "given_a0.svg")
     """
     queries, structure = network._queries, network.structure
-    findings, names = queries.findings(given), network.nodes
+    findings, names = queries.findings(given), list(network.layout.index)
     if asked := [variables] if isinstance(variables, str) else list(variables):
         nodes = [*map(network._node, asked), *findings, *network.layout.hidden]
         structure = _above(structure, [network.target, *(names[node] for node in nodes)])

@@ -57,7 +57,8 @@ def diagram(
             f"The network has {len(structure.nodes):,} nodes, and a picture takes up to "
             f"{MAX_DRAWN_NODES}. Export it as DOT for Graphviz."
         )
-    hubs, boxes = [target, *network.hidden], boxes_of(network)
+    hubs = [target, *(name for name in network.hidden if name in structure.nodes)]
+    boxes = boxes_of(network)
     sizes = {node: boxes.size(node) for node in {*structure.nodes, *hubs}}
     attributes = [node for node in structure.nodes if node not in hubs]
     others = [edge for edge in structure.edges if edge[0] not in hubs]

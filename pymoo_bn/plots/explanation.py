@@ -97,8 +97,10 @@ def plot_explanation(
     log_odds = terms.sum()
     if log_odds >= 0:
         title = f"{won} is {_times(log_odds)} times as likely as {lost}"
-    else:  # A threshold or costs chose the less probable class.
-        title = f"{won} is predicted, though {lost} is {_times(-log_odds)} times as likely"
+    else:
+        title = (
+            f"The threshold or costs choose {won}; {lost} is {_times(-log_odds)} times as likely"
+        )
     figure.suptitle(title, size=11, wrap=True)
     return finish(figure, path)
 

@@ -18,8 +18,9 @@ def plot_network(network: BayesianNetwork, path: FilePath | None = None) -> Figu
     """Draw a network's graph, with parents to the left of their children.
 
     Where the class is a parent of every attribute and there are other arcs too, one arrow to a
-    frame around the attributes stands for the arcs of the class. Hidden nodes stand beside the
-    class, with a dashed outline. An arc's width and a node's shade show their effect on the class.
+    frame around the attributes stands for the arcs of the class. An arc's width and a node's shade
+    show their effect on the class. Hidden nodes show only in ``network.expanded()``, beside the
+    class and with a dashed outline.
 
     Parameters
     ----------

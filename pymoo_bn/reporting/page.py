@@ -16,7 +16,7 @@ from pymoo_bn.learning.evaluation.ranking import curve
 from pymoo_bn.network.effects.words import effect_in_words
 from pymoo_bn.network.model import BayesianNetwork
 from pymoo_bn.network.structure import Structure
-from pymoo_bn.network.subgroups import has_subgroups
+from pymoo_bn.network.subgroups import has_subgroups, worth_listing
 from pymoo_bn.plots.canvas import finish, percent, plain
 from pymoo_bn.plots.effects import interactions_figure, plot_effects
 from pymoo_bn.plots.explanation import plot_explanation
@@ -89,8 +89,9 @@ def write_model_report(
             "graph": _as_image(graph_figure(network, arcs)),
             "n_drawn": min(len(shares), _MOST_NODES),
         }
-    if has_subgroups(network.layout) and len(found := network.subgroups()) > len(network.classes):
-        largest = found[found["share"].rank(method="first", ascending=False) <= _MOST_LISTED]
+    if has_subgroups(network.layout):
+        found = network.subgroups()
+        largest = worth_listing(found, network._rows, network.layout, _MOST_LISTED)
         facts |= {
             "subgroups": list(largest.itertuples(index=False, name=None)),
             "n_subgroups": len(found),

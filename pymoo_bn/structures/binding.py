@@ -54,7 +54,7 @@ def warn_of_no_attributes(table: EncodedTable) -> None:
         warn(
             f"No cut of {listed(uncut)} separates the classes, so no attribute is left and every "
             "row gets the same prediction. Set the discretizer to 'quantile' (--discretizer "
-            "quantile), or use the default learner, 'regularized'."
+            "quantile), or use the default learner, 'auto'."
         )
 
 

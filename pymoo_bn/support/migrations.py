@@ -156,7 +156,7 @@ def _upgrade_network(state: State) -> None:
     if mixture is None:
         state["tables"] = _build("network.tables.dense:Dense", layout, state.pop("cells"))
     else:
-        profiles = _build("network.tables.mixture:Profiles", mixture.profiles, mixture.shares)
+        profiles = _build("network.tables.mixture_parts:Profiles", mixture.profiles, mixture.shares)
         parts = mixture.subgroups, profiles
         state["tables"] = _build("network.tables.mixture:Mixture", layout, *parts)
     state["_rows"] = _training_rows(state.pop("_counts", None), state.pop("_observed", None))

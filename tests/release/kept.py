@@ -134,7 +134,7 @@ def knowledge_of_rows(network):
     """What follows from the record that a network keeps of its training rows."""
     return {
         "event": repr([network.positive, network.threshold, network.hidden]),
-        "reasons": network.reasons(new_rows()).contributions.to_numpy().tolist(),
+        "reasons": network.reasons(table().dropna()[:20]).contributions.to_numpy().tolist(),
         "misfit": network.misfit or 0.0,
         "query": network.query("class", {"größe": ">0.9"}).tolist(),
     }

@@ -174,6 +174,7 @@ def _train(job: Job, rows: _Rows) -> Outcome:
     if "threads" in settings:
         settings["threads"] = min(settings["threads"], job.most_threads)
     pipeline = Pipeline(structure_step(series.structure.use), step_of(algorithm), settings)
+    pipeline = pipeline.chosen_for(rows.encoded)
     recorder = None if job.split.folds else Recorder(algorithm.record)
     task = Task(pipeline.binned(rows.encoded), job.seed, recorder=recorder)
     # The shared structure was found on the usual bins, and says nothing of further columns.

@@ -8,6 +8,7 @@ from pymoo_bn.experiments.suite.problem_entries import problems_from
 from pymoo_bn.experiments.suite.schema import SuiteFile, parsed
 from pymoo_bn.experiments.suite.specs import Suite
 from pymoo_bn.experiments.suite.yaml_file import Located, read_yaml
+from pymoo_bn.learning.registry import DEFAULT_PARAMETERS
 from pymoo_bn.support.checks import suggest
 from pymoo_bn.support.files import FilePath, as_path
 
@@ -21,6 +22,7 @@ def load_suite(path: FilePath) -> Suite:
     file = as_path(path)
     root = read_yaml(file)
     head = parsed(SuiteFile, root)
+    root.content.setdefault("algorithms", Located(DEFAULT_PARAMETERS, file, root.line))
     entries = {key: _listed(root, key) for key in ("problems", "algorithms")}
     shared = root.content.get("protocol", Located({}, file, root.line))
     algorithms = [(e, found) for e in entries["algorithms"] for found in algorithms_from(e, shared)]

@@ -117,7 +117,7 @@ class SuiteFile(_Closed):
     version: Literal[1] = 1
     name: Name | None = None
     problems: Several
-    algorithms: Several
+    algorithms: Several = []
     protocol: Protocol = Protocol()
 
 

@@ -14,6 +14,7 @@ from pymoo_bn.data.decision import Decision
 from pymoo_bn.data.encoding import DATA_SETTINGS, encode
 from pymoo_bn.data.labels import Label, numbers_only, used_labels
 from pymoo_bn.data.schema import FILE_WEIGHTS, UNUSED, TypedTable, infer_schema, labelled_rows
+from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.data.task import Task
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.data.weights import checked_weights
@@ -63,7 +64,7 @@ def compare_learners(
         The class column, by name or by position from 0. None means the last column.
     structures : list, default=("tan",)
         The structures to compare. Each is anything that ``fit_network`` takes as ``structure``.
-    parameters : list, default=("regularized",)
+    parameters : list, default=("auto",)
         The parameter learners to compare. Each is anything that ``fit_network`` takes as
         ``parameters``.
     folds : int, default=5
@@ -92,10 +93,13 @@ def compare_learners(
     Returns
     -------
     dict of str to Scores
-        The scores of each pair, under a name such as "tan + bayes". Each has the means ``accuracy``
-        and ``log_loss``, a ``confusion`` matrix, and the lists ``accuracies``, ``log_losses`` and
-        ``seconds`` with an entry for each fold. For a rare class, see its ``baseline``, ``auc``,
-        ``average_precision``, ``brier``, ``by_class`` and ``predictions``.
+        The scores of each pair, under a name such as "tan + bayes". For "auto", the name is that of
+        the learner it chose, unless that learner is in the comparison too.
+
+        Each has the means ``accuracy`` and ``log_loss``, a ``confusion`` matrix, and the lists
+        ``accuracies``, ``log_losses`` and ``seconds`` with an entry for each fold. For a rare
+        class, see its ``baseline``, ``auc``, ``average_precision``, ``brier``, ``by_class`` and
+        ``predictions``.
 
     Raises
     ------
@@ -166,10 +170,9 @@ def compare(
     event = Decision.of(target, totals, settings.get("positive"), None, None).positive
     positive = None if event is None else target.labels[event]
     pipelines = [p._replace(settings=settings | {"positive": positive}) for p in pipelines]
-    scores = {
-        f"{p.structure.name} + {p.parameters.name}": Scores(classes, positive=positive)
-        for p in pipelines
-    }
+    if any(pipeline.parameters.is_automatic for pipeline in pipelines):
+        pipelines = _chosen_for(call_with(encode, settings, table), pipelines)
+    scores = {_key(pipeline): Scores(classes, positive=positive) for pipeline in pipelines}
 
     summed_out = Unknowns()
     with progress_bar("fits", n_splits * len(pipelines), progress) as bar:
@@ -218,6 +221,23 @@ def score_network(
 def weight_columns(network: BayesianNetwork) -> list[str]:
     """List the column that held the rows' weights in training, if there was one."""
     return [name for name, why in network.left_out.items() if why == UNUSED["weights"]]
+
+
+def _key(pipeline: Pipeline) -> str:
+    return f"{pipeline.structure.name} + {pipeline.parameters.name}"
+
+
+def _chosen_for(table: EncodedTable, pipelines: list[Pipeline]) -> list[Pipeline]:
+    """Let ``auto`` choose. It keeps its own name where that of its choice is taken."""
+    taken, chosen = set(map(_key, pipelines)), []
+    for pipeline in pipelines:
+        choice = pipeline.chosen_for(table)
+        if _key(choice) in taken:
+            renamed = replace(choice.parameters, name=pipeline.parameters.name)
+            choice = choice._replace(parameters=renamed)
+        taken.add(_key(choice))
+        chosen.append(choice)
+    return chosen
 
 
 def _networks(

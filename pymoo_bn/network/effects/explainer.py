@@ -13,7 +13,7 @@ from pymoo_bn.data.labels import Label
 from pymoo_bn.data.variable import CODE_TYPE, GAP
 from pymoo_bn.network.effects.explanation import Explanation
 from pymoo_bn.network.effects.purification import purified
-from pymoo_bn.network.effects.reasons import reasons_by_node
+from pymoo_bn.network.effects.reasons import reasons_by_node, typical_sizes
 from pymoo_bn.network.effects.summary import Effects
 from pymoo_bn.network.inference.evidence import matched_columns
 from pymoo_bn.network.inference.joint import log_posterior
@@ -70,7 +70,7 @@ class Explainer:
         side = self.positive if toward is None else class_position(self._target, toward)
         sides = predicted if side is None else np.full(len(joint), side)
         rivals = 1 - sides if self._target.size == 2 else None
-        reasons = reasons_by_node(self._purified, codes, joint, sides)
+        reasons = reasons_by_node(self._purified, self._sizes, codes, joint, sides)
         return replace(
             self._explanation(data, codes, reasons, predicted, rivals),
             toward=self._labels(sides, data.index, "toward"),
@@ -87,7 +87,7 @@ class Explainer:
         if against is not None:
             named = class_position(self._target, against)
             rivals = np.where(predicted == named, rivals, named)
-        reasons = reasons_by_node(self._purified, codes, joint, predicted, rivals)
+        reasons = reasons_by_node(self._purified, self._sizes, codes, joint, predicted, rivals)
         return self._explanation(data, codes, reasons, predicted, rivals)
 
     def _explanation(
@@ -120,6 +120,10 @@ class Explainer:
     @cached_property
     def _purified(self) -> Terms:
         return purified(self._tables.terms(), self._counts, self._layout.attributes)
+
+    @cached_property
+    def _sizes(self) -> Floats:
+        return typical_sizes(self._purified, self._counts, len(self._layout.variables))
 
     @cached_property
     def _counts(self) -> dict[Members, Floats]:

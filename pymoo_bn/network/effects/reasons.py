@@ -39,13 +39,18 @@ def shares_by_class(terms: Terms, codes: Ints) -> Iterator[tuple[slice, int, Flo
 
 
 def reasons_by_node(
-    terms: Terms, codes: Ints, joint: Floats, toward: Ints, against: Ints | None = None
+    terms: Terms,
+    sizes: Floats,
+    codes: Ints,
+    joint: Floats,
+    toward: Ints,
+    against: Ints | None = None,
 ) -> Floats:
     """Compute each node's reason and then the baseline, in shape (n_nodes + 1, n_rows).
 
-    ``terms`` is purified, and ``joint`` holds the rows' log joints. A row's reasons sum to the
-    log-odds of its class in ``toward`` against that in ``against`` or, without one, to what
-    ``contrasts`` says of the former.
+    ``terms`` is purified, ``sizes`` comes from ``typical_sizes``, and ``joint`` holds the rows' log
+    joints. A row's reasons sum to the log-odds of its class in ``toward`` against that in
+    ``against`` or, without one, to what ``contrasts`` says of the former.
     """
     n_classes = joint.shape[1]
     matrix = contrasts(n_classes) if against is None else np.eye(n_classes)
@@ -79,16 +84,25 @@ def reasons_by_node(
     if against is not None:
         reasons[-1] -= baselines[against]
 
-    # The rest is what the known cells say through the unknown ones, which share it equally.
+    # The rest is what the known cells say through the unknown ones, which share it by their size.
     attributes = np.array([m[0] for m, _ in terms.tables if len(m) == 1], dtype=np.intp)
     is_unknown = codes[attributes] < 0
     with_gaps = np.flatnonzero(is_unknown.any(axis=0))
     if len(with_gaps):
-        is_unknown = is_unknown[:, with_gaps]
+        parts = np.where(is_unknown[:, with_gaps], sizes[attributes, None] + 1e-12, 0)
         log_odds = (joint[with_gaps] * weights(with_gaps)).sum(axis=1)
-        share = (log_odds - reasons[:, with_gaps].sum(axis=0)) / is_unknown.sum(axis=0)
-        reasons[np.ix_(attributes, with_gaps)] += np.where(is_unknown, share, 0)
+        rest = log_odds - reasons[:, with_gaps].sum(axis=0)
+        reasons[np.ix_(attributes, with_gaps)] += rest * parts / parts.sum(axis=0)
     return reasons
+
+
+def typical_sizes(terms: Terms, counts: dict[Members, Floats], n_nodes: int) -> Floats:
+    """Measure how far each node's terms set the scores apart, as a mean over the counted rows."""
+    sizes = np.zeros(n_nodes)
+    for members, table in terms.tables:
+        spreads = np.abs(table - table.mean(axis=-1, keepdims=True)).mean(axis=-1)
+        sizes[list(members)] += np.average(spreads, weights=counts[members]) / len(members)
+    return sizes
 
 
 def _entries(members: Members, table: Floats, codes: Ints, last: Ints | None = None) -> Floats:

@@ -5,13 +5,14 @@ from pymoo_bn.support.terminal import printable
 
 
 def write(parts: Parts) -> str:
-    layout = parts.layout
+    layout, structure = parts.layout, parts.tables.structure
     lines = ["digraph classifier {", "  rankdir=LR;", "  node [shape=box, style=rounded];"]
     styles = {layout.target: "bold"} | dict.fromkeys(layout.hidden, "dashed")
-    for node, variable in enumerate(layout.variables):
+    for name in structure.nodes:
+        node = layout.index[name]
         style = f', style="rounded,{styles[node]}"' if node in styles else ""
-        lines.append(f"  {_quoted(variable.name)} [label={_label(variable.name)}{style}];")
-    for parent, child in layout.structure.edges:
+        lines.append(f"  {_quoted(name)} [label={_label(name)}{style}];")
+    for parent, child in structure.edges:
         style = " [color=gray]" if layout.index[parent] in styles else ""
         lines.append(f"  {_quoted(parent)} -> {_quoted(child)}{style};")
     return "\n".join([*lines, "}\n"])

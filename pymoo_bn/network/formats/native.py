@@ -137,7 +137,9 @@ def read(content: bytes, target: str | None, encoding: str | None) -> Parts:
     layout = laid_out(nodes, model.target)
     tables = model.restore(layout, lambda: cells_of(nodes, layout))
     if target not in (None, model.target):
-        return assemble(nodes_of(Parts(tables)), target)._replace(left_out=model.left_out)
+        return assemble(nodes_of(Parts(tables.expanded())), target)._replace(
+            left_out=model.left_out
+        )
     decision = decision_from(model.decision, layout)
     return Parts(tables, model.left_out, model.training, _rows_from(model, layout), decision)
 

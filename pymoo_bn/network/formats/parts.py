@@ -50,7 +50,7 @@ class Node(NamedTuple):
 
 
 def nodes_of(parts: Parts) -> list[Node]:
-    """Split a network into its nodes, each with a table of shape (n_configurations, n_states)."""
+    """Split expanded tables into nodes, each with one of shape (n_configurations, n_states)."""
     return [
         Node(variable, parts.layout.structure.parents(variable.name), parts.tables.table(node))
         for node, variable in enumerate(parts.layout.variables)

@@ -27,6 +27,8 @@ class Format(NamedTuple):
     extensions: tuple[str, ...]
     opening: bytes = b""
     """A pattern for the start of a readable file. The content decides how to read, not the name."""
+    is_expanded: bool = False
+    """Whether the file holds the ordinary tables of all nodes, the hidden ones too."""
 
     def load(self) -> Any:
         return importlib.import_module(f"pymoo_bn.network.formats.{self.module}")
@@ -35,15 +37,17 @@ class Format(NamedTuple):
         """Write a network. Those ``options`` that are set must be the format's own."""
         write, given = self.load().write, {key: value for key, value in options.items() if value}
         known_arguments(f"The format {self.extensions[0]}", given, settings_of(write))
+        if self.is_expanded:
+            parts = parts._replace(tables=parts.tables.expanded())
         return write(parts, **given)
 
 
 FORMATS = {
     "json": Format("native", (".json",), rb"\{"),
-    "xdsl": Format("genie", (".xdsl",), rb"(?s)(<.*?)?<smile[\s>]"),
-    "xmlbif": Format("xmlbif", (".xmlbif", ".xml", ".bifxml", ".xbif"), rb"<"),
-    "bif": Format("bif", (".bif",), rb"/[/*]|(network|variable|probability)[\s{(]"),
-    "net": Format("hugin", (".net",), rb"%|net\s*[{%]|(class|node|discrete)\s+\w+\s*[{\w]"),
+    "xdsl": Format("genie", (".xdsl",), rb"(?s)(<.*?)?<smile[\s>]", True),
+    "xmlbif": Format("xmlbif", (".xmlbif", ".xml", ".bifxml", ".xbif"), rb"<", True),
+    "bif": Format("bif", (".bif",), rb"/[/*]|(network|variable|probability)[\s{(]", True),
+    "net": Format("hugin", (".net",), rb"%|net\s*[{%]|(class|node|discrete)\s+\w+\s*[{\w]", True),
     "dot": Format("dot", (".dot", ".gv")),
     "sql": Format("sql", (".sql",)),
 }

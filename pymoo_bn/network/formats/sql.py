@@ -15,11 +15,12 @@ from pymoo_bn.data.variable import Variable
 from pymoo_bn.errors import FormatError, TooLargeError
 from pymoo_bn.network.formats.parts import Parts
 from pymoo_bn.network.layout import Members
-from pymoo_bn.support.arrays import Floats
+from pymoo_bn.support.arrays import Floats, Ints
 
 _MOST_COLUMNS, _LONGEST_NAME = 1_600, 63
 """These are PostgreSQL's limits, the lowest of the three."""
 _MOST_NUMBERS = 300_000
+_ADVICE = "Fit the model on fewer columns, or with fewer subgroups or a lower resolution."
 _DOUBLE = "CAST({} AS DOUBLE PRECISION)"
 _GAP_TEXTS = sorted(
     {spelling for word in GAP_WORDS for spelling in (word, word.upper(), word.title())} | {"NaN"}
@@ -28,56 +29,92 @@ _GAP_TEXTS = sorted(
 
 def write(parts: Parts, *, table: str = "input", keep: Sequence[str] = ()) -> str:
     layout, terms = parts.layout, parts.tables.terms()
-    labels, n = layout.variables[layout.target].states, len(terms.classes)
+    labels = layout.variables[layout.target].states
     keep, outputs = [keep] if isinstance(keep, str) else keep, [f"p_{label}" for label in labels]
     # Only differences count, so the first class's shared score is 0.
     shared = [(m, t - t[..., :1]) for m, t in terms.tables if t.shape[-1] == len(labels)]
     own = [(m, t) for m, t in terms.tables if t.shape[-1] != len(labels)]
-    _require_room(
-        max(len(layout.attributes), 2 * n + len(labels)) + len(keep),
-        sum(int(np.count_nonzero(t)) for _, t in shared + own),
-    )
+    n_carried = len(keep) + len(layout.attributes)
+    groups = _groups_of_classes(np.bincount(terms.classes), len(keep), n_carried)
+    in_cases = shared + [(m, t) for m, t in own if len(m) > 1]
+    _require_room(n_carried, sum(int(np.count_nonzero(t)) for _, t in in_cases))
     _require_names([*keep, *outputs], [layout.variables[node].name for node in layout.attributes])
 
     kept = {f"k{place}": f"t.{_name(name)}" for place, name in enumerate(keep)}
     states = {f"x{node}": _state(layout.variables[node]) for node in layout.attributes}
-    sums = {f"c{c}": _total(_lookup(m, t[..., c]) for m, t in shared) for c in range(len(labels))}
-    sums |= {
-        f"s{s}": _total([_number(terms.biases[s]), *(_lookup(m, t[..., s]) for m, t in own)])
-        for s in range(n)
-    }
-    sums["unknown_to_null"] = f"0 * {_total(states)}"
-    scores = {
-        f"z{s}": _DOUBLE.format(f"c{c} + s{s} + unknown_to_null")
-        for s, c in enumerate(terms.classes)
-    }
-    steps = [kept | states | {"one": "1"}, _same(kept) | sums, _same(kept) | scores]
-    # The engines share no function for the largest of several values, so they meet in pairs.
-    largest = list(scores)
-    while len(largest) > 1:
-        pairs = zip(largest[::2], [*largest[1::2], largest[-1]], strict=False)
+    steps, results, peaks = [kept | states | {"one": "1"}], list[str](), list[str]()
+    for group in groups:
+        carried = [*kept, *results, *peaks, *(states if group is not groups[-1] else ())]
+        members = np.flatnonzero(np.isin(terms.classes, group))
+        # Each subgroup's score is its class's sum and its own.
+        sums = {f"c{c}": _total(_lookup(m, t[..., c]) for m, t in shared) for c in group}
+        for s in members:
+            addends = (_own_lookup(m, t[..., s]) for m, t in own)
+            sums[f"s{s}"] = _total([_number(terms.biases[s]), *addends])
+        sums["unknown_to_null"] = f"0 * {_total(states)}"
+        scores = {
+            f"z{s}": _DOUBLE.format(f"c{terms.classes[s]} + s{s} + unknown_to_null")
+            for s in members
+        }
+        steps += [_same(carried) | sums, _same(carried) | scores]
+
+        # Each class's odds are relative to the group's largest score.
+        peak = _add_largest(steps, list(scores), [*carried, *scores])
+        odds = {
+            f"e{c}": _total(_exp(f"z{s} - {peak}") for s in members[terms.classes[members] == c])
+            for c in group
+        }
+        steps.append(_same(carried) | odds | {f"peak{len(peaks)}": peak})
+        results, peaks = [*results, *odds], [*peaks, f"peak{len(peaks)}"]
+
+    if len(groups) > 1:  # Bring all odds to one scale.
+        peak = _add_largest(steps, peaks, [*kept, *results, *peaks])
+        scaled = {
+            f"e{c}": f"e{c} * {_exp(f'{own_peak} - {peak}')}"
+            for group, own_peak in zip(groups, peaks, strict=True)
+            for c in group
+        }
+        steps.append(_same(kept) | scaled)
+    steps.append(_same([*kept, *results]) | {"total": _total(results)})
+    values = [*kept, *(f"{result} / total" for result in results)]
+    return _query(steps, dict(zip(map(_name, [*keep, *outputs]), values, strict=True)), table)
+
+
+def _groups_of_classes(n_scores: Ints, n_kept: int, n_carried: int) -> list[range]:
+    """Divide the classes into runs whose scores fit into one step, beside the carried columns."""
+    if n_kept + 2 * n_scores.sum() + 1 <= _MOST_COLUMNS:
+        return [range(len(n_scores))]
+    # A step holds each score and its match's winner, and the odds and peaks of the runs before it.
+    room = (_MOST_COLUMNS - n_carried - 2 * len(n_scores) - 1) // 2
+    length = room // n_scores.max()
+    if length < 1:
+        raise TooLargeError(
+            f"The query needs more than PostgreSQL's {_MOST_COLUMNS:,} columns. {_ADVICE}"
+        )
+    classes = range(len(n_scores))
+    return [classes[first : first + length] for first in classes[::length]]
+
+
+def _add_largest(steps: list[dict[str, str]], rivals: list[str], carried: list[str]) -> str:
+    """Add the steps that find the largest of some columns, and return the name of the result."""
+    # The engines share no function for that, so the values meet in pairs.
+    while len(rivals) > 1:
+        pairs = zip(rivals[::2], [*rivals[1::2], rivals[-1]], strict=False)
         winners = {
             f"m{len(steps)}_{at}": f"CASE WHEN {a} > {b} THEN {a} ELSE {b} END"
             for at, (a, b) in enumerate(pairs)
         }
-        steps.append(_same([*kept, *scores]) | winners)
-        largest = list(winners)
-    # PostgreSQL raises an error where an exponential underflows.
-    odds = [
-        f"CASE WHEN {z} - {largest[0]} < -600 THEN 0 ELSE EXP({z} - {largest[0]}) END"
-        for z in scores
-    ]
-    by_class = {
-        f"e{c}": _total(odds[s] for s in np.flatnonzero(terms.classes == c))
-        for c in range(len(labels))
-    }
-    steps += [_same(kept) | by_class, _same([*kept, *by_class]) | {"total": _total(by_class)}]
-    final = dict(
-        zip(
-            map(_name, [*keep, *outputs]), [*kept, *(f"{e} / total" for e in by_class)], strict=True
-        )
-    )
+        steps.append(_same(carried) | winners)
+        rivals = list(winners)
+    return rivals[0]
 
+
+def _exp(value: str) -> str:
+    # PostgreSQL raises an error where an exponential, or a product of two, underflows.
+    return f"CASE WHEN {value} < -300 THEN 0 ELSE EXP({value}) END"
+
+
+def _query(steps: list[dict[str, str]], final: dict[str, str], table: str) -> str:
     sources = [
         ".".join(map(_name, table.split("."))) + " AS t",
         *(f"bn_step_{at}" for at in range(len(steps))),
@@ -91,15 +128,14 @@ def write(parts: Parts, *, table: str = "input", keep: Sequence[str] = ()) -> st
 
 
 def _require_room(n_columns: int, n_numbers: int) -> None:
-    advice = "Fit the model on fewer columns, or with fewer subgroups or a lower resolution."
     if n_columns > _MOST_COLUMNS:
         raise TooLargeError(
-            f"The query needs {n_columns:,} columns; PostgreSQL takes {_MOST_COLUMNS:,}. {advice}"
+            f"The query needs {n_columns:,} columns; PostgreSQL takes {_MOST_COLUMNS:,}. {_ADVICE}"
         )
     if n_numbers > _MOST_NUMBERS:
         raise TooLargeError(
             f"The query needs {n_numbers:,} numbers, and the limit is {_MOST_NUMBERS:,}, "
-            f"to bound an engine's planning. {advice}"
+            f"to bound an engine's planning. {_ADVICE}"
         )
 
 
@@ -167,6 +203,16 @@ def _lookup(members: Members, table: Floats) -> str:
         )
         + " END"
     )
+
+
+def _own_lookup(members: Members, table: Floats) -> str:
+    """Cut a subgroup's number for one column out of a text, which an engine need not plan."""
+    if len(members) > 1:
+        return _lookup(members, table)
+    numbers = [f"{value:.15g}" for value in table]
+    width = max(map(len, numbers)) + 1
+    text = "".join(number.rjust(width) for number in numbers)
+    return _DOUBLE.format(f"SUBSTR('{text}', {width} * x{members[0]} + 1, {width})")
 
 
 def _total(addends: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from pymoo_bn.network.inference.propagation import Propagation
 from pymoo_bn.network.training_rows import TrainingRows
 from pymoo_bn.support.arrays import run_starts
 
-MOST_POINTS_UNWARNED = 2.0
+MOST_POINTS_UNWARNED = 2.5
 
 
 class Misfit(NamedTuple):
@@ -53,12 +53,16 @@ def measure_misfit(propagation: Propagation, rows: TrainingRows) -> Misfit:
     label = int((errors[worst] * (1 - 1e-6 * counts.sum(axis=0) / totals.sum())).argmax())
     node, target = owners[states[worst]], layout.variables[layout.target]
     state = layout.variables[node].states[states[worst] - layout.state_starts[node]]
-    proviso = ", without class weights" if rows.has_class_weights else ""
+    if rows.has_class_weights:
+        advice = "Class weights shift every rate, so fit without them, and set costs instead."
+    else:
+        advice = (
+            'Unless the rows are very few, the default, parameters="auto", gets such rates right.'
+        )
     return Misfit(
         points,
         f"This network misstates P({target.name} | one column) by {points:.1f} points on average: "
         f"where {layout.variables[node].name!r} is {state!r}, it gives {target.states[label]!r} "
-        f"{stated[worst, label]:.0%}, and the training rows have {rates[worst, label]:.0%}. For "
-        'answers from a few columns, the closest fits are subgroups="auto" and parameters="bayes"'
-        f"{proviso}.",
+        f"{stated[worst, label]:.0%}, and the training rows have {rates[worst, label]:.0%}. "
+        + advice,
     )

@@ -10,6 +10,7 @@ from pymoo_bn.network.inference.forest import Forest
 from pymoo_bn.network.inference.joint import log_joint
 from pymoo_bn.network.inference.propagation import Propagation
 from pymoo_bn.network.layout import FLOOR, Layout, floored_logs
+from pymoo_bn.network.structure import Structure
 from pymoo_bn.network.tables.base import Stored, Tables
 from pymoo_bn.network.tables.hidden_nodes import forest_of
 from pymoo_bn.network.tables.terms import Term, Terms, family_terms
@@ -57,7 +58,8 @@ class Dense(Tables):
             return Terms(trees.classes, trees.log_priors, tables)
         if self.layout.hidden:
             raise StructureError(
-                "With hidden nodes, this needs the class that the network was fitted for."
+                "With hidden nodes, this needs the class that the network was fitted for. Load it "
+                "without a target, or use query."
             )
         return self._class_terms()
 
@@ -69,10 +71,21 @@ class Dense(Tables):
 
     def stored(self) -> Stored:
         nodes = range(len(self.layout.variables))
-        return Stored({}, [{"table": self.table(node).tolist()} for node in nodes])
+        return Stored({}, [{"table": self._own_table(node).tolist()} for node in nodes])
+
+    def expanded(self) -> Tables:
+        return Expanded(self.layout, self.cells) if self.layout.hidden else self
+
+    def table(self, node: int) -> Floats:
+        if self.family(node) != self.layout.family(node):
+            return super().table(node)
+        return self._own_table(node)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Dense, (self.layout, self.cells)
+        return type(self), (self.layout, self.cells)
+
+    def _own_table(self, node: int) -> Floats:
+        return self.layout.table(self.cells, node).reshape(-1, self.layout.variables[node].size)
 
     @cached_property
     def _logs(self) -> Floats:
@@ -102,3 +115,17 @@ class Dense(Tables):
             else:
                 biases = logs
         return Terms(classes, biases, tables)
+
+
+class Expanded(Dense):
+    """Tables whose hidden nodes are part of the graph that a user sees."""
+
+    @cached_property
+    def structure(self) -> Structure:
+        return self.layout.structure
+
+    def stored(self) -> Stored:
+        return super().stored()._replace(of_model={"expanded": True})
+
+    def expanded(self) -> Tables:
+        return self

@@ -5,6 +5,7 @@ be absent. These are the *hubs*: each is a parent of every attribute. The attrib
 """
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any
 
 from pymoo_bn.data.columns import unused_name
@@ -13,7 +14,7 @@ from pymoo_bn.errors import SettingError, StructureError, TooLargeError
 from pymoo_bn.network.cells import NO_NODE
 from pymoo_bn.network.inference.forest import Forest, build_forest
 from pymoo_bn.network.layout import MAX_CELLS, Layout
-from pymoo_bn.network.structure import Structure
+from pymoo_bn.network.structure import Structure, without
 from pymoo_bn.support.checks import listed, whole_number
 
 ROLES = ("subgroup", "profile")
@@ -108,10 +109,20 @@ def with_hidden(layout: Layout, sizes: Iterable[int], taken: Iterable[str]) -> L
     return Layout(variables, Structure(edges), hubs[0])
 
 
+def with_fewer_profiles(layout: Layout, n_left: int) -> Layout:
+    """Cut the node ``profile`` down to so many states, or drop it if one is left."""
+    variables = [
+        replace(variable, labels=variable.labels[:n_left])
+        if variable.hidden == "profile"
+        else variable
+        for variable in layout.variables
+    ]
+    dropped = [v.name for v in variables if v.hidden == "profile" and n_left == 1]
+    kept = [variable for variable in variables if variable.name not in dropped]
+    return Layout(kept, without(layout.structure, dropped), variables[layout.target].name)
+
+
 def without_hidden(structure: Structure, columns: Collection[str]) -> Structure:
     """Drop the nodes that ``with_hidden`` named, so that a network's arcs can be used again."""
-    hidden = {name for name in structure.nodes if name.rstrip("_") in ROLES and name not in columns}
-    if not hidden:
-        return structure
-    edges = [edge for edge in structure.edges if hidden.isdisjoint(edge)]
-    return Structure(edges, [name for name in structure.nodes if name not in hidden])
+    hidden = [name for name in structure.nodes if name.rstrip("_") in ROLES and name not in columns]
+    return without(structure, hidden)

@@ -1,66 +1,26 @@
 """Tables of a network with hidden nodes that are held as the few small parts they follow from."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from pymoo_bn.errors import TooLargeError
 from pymoo_bn.network.inference.forest import Forest
-from pymoo_bn.network.inference.passes import LEAST_WEIGHT, WeightedForest, as_factors
+from pymoo_bn.network.inference.passes import LEAST_WEIGHT, as_factors
 from pymoo_bn.network.inference.propagation import Propagation
-from pymoo_bn.network.layout import Layout
+from pymoo_bn.network.layout import MAX_CELLS, Layout
 from pymoo_bn.network.tables.base import Stored, Tables
-from pymoo_bn.network.tables.hidden_nodes import require_forest
+from pymoo_bn.network.tables.dense import Expanded
+from pymoo_bn.network.tables.hidden_nodes import hub_sizes, require_forest, with_fewer_profiles
+from pymoo_bn.network.tables.mixture_parts import Profiles, Subgroups
 from pymoo_bn.network.tables.terms import Terms, family_terms
 from pymoo_bn.network.tables.trees import Trees
-from pymoo_bn.support.arrays import Floats, Ints, run_starts
+from pymoo_bn.support.arrays import Floats, Ints
+from pymoo_bn.support.warn import warn
 
-
-class Subgroups(NamedTuple):
-    """The log-weights that settle P(class, subgroup | full row), which is a softmax of::
-
-    bias[s] + Σ over the attributes of shared[configuration, class of s] + deviations[state, s]
-    """
-
-    classes: Ints
-    """The class of each subgroup s, rising, of shape (n_subgroups,)."""
-    biases: Floats
-    """The shape is (n_subgroups,)."""
-    shared: Floats
-    """The shape is (n_configurations, n_classes)."""
-    deviations: Floats
-    """The shape is (n_states, n_subgroups)."""
-
-    @property
-    def most_in_a_class(self) -> int:
-        return int(np.bincount(self.classes).max())
-
-    def scaled(self, factor: float) -> "Subgroups":
-        """Multiply all log-weights by a factor. One below 1 makes the predictions less sure."""
-        parts = self.biases, self.shared, self.deviations
-        return Subgroups(self.classes, *(factor * part for part in parts))
-
-    def on(self, forest: Forest) -> WeightedForest:
-        """Put the weights on the attributes' forest, with a lane for each subgroup."""
-        logs = self.shared.take(self.classes, axis=1) + self.deviations[forest.states]
-        return WeightedForest.of_logs(forest, logs, self.biases)
-
-    def by_class(self, values: Floats) -> Floats:
-        """Sum the last axis, of subgroups, within each class."""
-        return np.add.reduceat(values, run_starts(self.classes), axis=-1)
-
-
-class Profiles(NamedTuple):
-    """The factors that make a joint model of the subgroups' weights.
-
-    A profile multiplies those weights by factors that ignore class and subgroup, which leaves
-    P(class, subgroup | full row) alone. The joint model mixes the profiles, each normalised.
-    """
-
-    log_factors: Floats
-    """The shape is (n_profiles, n_configurations)."""
-    shares: Floats
-    """P(profile), of shape (n_profiles,)."""
+_MOST_EXPANDED_CELLS = 16_000_000
+"""Past this, the expanded tables have fewer profiles. A file takes about 20 bytes for a cell."""
 
 
 class Mixture(Tables):
@@ -74,9 +34,40 @@ class Mixture(Tables):
 
     @cached_property
     def cells(self) -> Floats:
-        cells = self.trees.cells(self.layout)
-        cells.flags.writeable = False
-        return cells
+        return self.expanded().cells
+
+    @property
+    def n_cells(self) -> int:
+        return self._expanded_layout.n_cells
+
+    @property
+    def n_free_parameters(self) -> int:
+        """The parts' free numbers. With one profile and no division, they are a TAN's."""
+        forest, n_subgroups = self._forest, len(self.subgroups.classes)
+        n_classes, n_profiles = self.subgroups.shared.shape[1], len(self.profiles.shares)
+        of_a_tree = 1 + int(forest.starts[-1] - forest.given_starts[-1])
+        of_deviations = 1 + int(forest.state_starts[-1]) - len(forest.nodes)
+        # Weights count only by their differences: between classes, and within a class.
+        n_trees = n_classes - 1 + n_profiles
+        return n_trees * of_a_tree + (n_subgroups - n_classes) * of_deviations - 1
+
+    def expanded(self) -> Tables:
+        layout, source = self._expanded_layout, self
+        if layout.n_cells > MAX_CELLS:
+            raise TooLargeError(
+                f"With its hidden nodes, the network has {layout.n_cells:,} cells, and the limit "
+                f"is {MAX_CELLS:,}. Save it as JSON, or fit it with fewer subgroups."
+            )
+        n_profiles, n_left = len(self.profiles.shares), hub_sizes(layout)[2]
+        if n_left < n_profiles:
+            warn(
+                f"The expanded network has fewer profiles, {n_left} of {n_profiles}, to keep its "
+                f"tables within {_MOST_EXPANDED_CELLS:,} cells. P(class | full row) is the same, "
+                "but answers from a few columns are less exact. JSON keeps all."
+            )
+            profiles = self.profiles.merged(self.subgroups.on(self._forest), n_left)
+            source = Mixture(layout, self.subgroups, profiles)
+        return Expanded(layout, source.trees.cells(layout))
 
     def log_joint(self, codes: Ints) -> Floats:
         has_gap = (codes[self._forest.nodes] < 0).any(axis=0)
@@ -131,6 +122,15 @@ class Mixture(Tables):
     @cached_property
     def _forest(self) -> Forest:
         return require_forest(self.layout)
+
+    @cached_property
+    def _expanded_layout(self) -> Layout:
+        """The layout with as many of the profiles as fit."""
+        layout, n_profiles = self.layout, len(self.profiles.shares)
+        n_left = max(_MOST_EXPANDED_CELLS * n_profiles // layout.n_cells, 1)
+        if n_left >= n_profiles:
+            return layout
+        return with_fewer_profiles(layout, n_left)
 
     def _log_joint_of_full_rows(self, codes: Ints) -> Floats:
         """Compute ln P(class, row) = ln Σ_subgroup weights + ln Σ_profile normalised factors."""

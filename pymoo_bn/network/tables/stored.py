@@ -10,9 +10,10 @@ from pymoo_bn.data.variable import MAX_STATES
 from pymoo_bn.errors import FormatError
 from pymoo_bn.network.layout import Layout
 from pymoo_bn.network.tables.base import Tables
-from pymoo_bn.network.tables.dense import Dense
+from pymoo_bn.network.tables.dense import Dense, Expanded
 from pymoo_bn.network.tables.hidden_nodes import forest_of, hub_sizes
-from pymoo_bn.network.tables.mixture import Mixture, Profiles, Subgroups
+from pymoo_bn.network.tables.mixture import Mixture
+from pymoo_bn.network.tables.mixture_parts import Profiles, Subgroups
 from pymoo_bn.support.arrays import Floats
 
 _LogWeight = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -54,12 +55,13 @@ class StoredTables(BaseModel):
     """The fields that ``Tables.stored`` adds to a model's JSON, beside those of its nodes."""
 
     mixture: _StoredMixture | None = None
+    expanded: bool = False
 
     def restore(self, layout: Layout, read_cells: Callable[[], Floats]) -> Tables:
         """Build the tables from these fields or, if there are none, from the nodes' own cells."""
         parts = self.mixture
         if parts is None:
-            return Dense(layout, read_cells())
+            return (Expanded if self.expanded else Dense)(layout, read_cells())
         if not parts.fits(layout):
             raise FormatError("The model is damaged: its mixture does not fit its nodes.")
         subgroups = Subgroups(

@@ -2,15 +2,33 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from pymoo_bn.network.tables.mixture_parts import Subgroups
 from pymoo_bn.problems.cll.rows import RowIndex
 from pymoo_bn.support.arrays import Floats, Ints
 
 MOST_SCORES = 4_000_000
 """Where each row has a score for each subgroup, a sample of rows holds at most so many."""
+
+
+class Sample(NamedTuple):
+    """Some training rows, as the attributes' forest sees them."""
+
+    touches: sparse.csr_array
+    """It marks each row's configurations, in shape (n_rows, n_configurations)."""
+    states: sparse.csr_array
+    """The same for the states, in shape (n_rows, n_states)."""
+    classes: Ints
+    weights: Floats
+
+    def scores(self, subgroups: Subgroups) -> Floats:
+        """Compute each subgroup's log-weight for each row, in shape (n_rows, n_subgroups)."""
+        shared = (self.touches @ subgroups.shared)[:, subgroups.classes]
+        return self.states @ subgroups.deviations + shared + subgroups.biases
 
 
 def batches(weights: Floats, size: int, rng: np.random.Generator) -> Iterator[Ints]:

@@ -1,4 +1,4 @@
-"""The default parameter learner, which runs the three stages."""
+"""The learner ``regularized``, which runs the three stages."""
 
 from collections.abc import Mapping
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pymoo_bn.data.table import EncodedTable
-from pymoo_bn.learning.folds import separate_cases, split_weights
+from pymoo_bn.learning.folds import copies_by_chance, split_weights
 from pymoo_bn.learning.parameters.discriminative.additive.objective import FreeEffects
 from pymoo_bn.problems.cll.rows import RowIndex
 from pymoo_bn.support.arrays import Floats
@@ -28,9 +28,7 @@ Fold = tuple[RowIndex, RowIndex]
 
 def inner_folds(rows: RowIndex, table: EncodedTable, seed: int) -> Iterator[Fold]:
     """Split the distinct rows, so that a weight of 2 and a repeated row give the same folds."""
-    copies = np.maximum(np.round(rows.weights / table.class_factors[rows.classes]), 1)
-    n_possible = math.prod(np.delete(table.sizes, table.target_index).tolist())
-    cases = separate_cases(rows.slots.T, copies, n_possible)
+    cases = copies_by_chance(table, rows.slots.T, rows.classes, rows.weights)
     for fold in reversed(range(_FOLDS)):
         training, held_out = split_weights(rows.classes, rows.weights, cases, _FOLDS, fold, seed)
         yield rows.reweighted(training), rows.reweighted(held_out)

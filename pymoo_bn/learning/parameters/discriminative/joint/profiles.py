@@ -1,63 +1,72 @@
 """Fitting the profiles to the likelihood of the rows, by expectation-maximisation (EM)."""
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from pymoo_bn.learning.parameters.discriminative.batches import indicators
-from pymoo_bn.network.inference.forest import Forest
-from pymoo_bn.network.inference.passes import marginals_of_tables
-from pymoo_bn.network.tables.mixture import Profiles, Subgroups
+from pymoo_bn.learning.parameters.discriminative.batches import (
+    MOST_SCORES,
+    Sample,
+    batches,
+    indicators,
+)
+from pymoo_bn.learning.parameters.discriminative.joint.smoothing import Smoother
+from pymoo_bn.network.inference.passes import WeightedForest
+from pymoo_bn.network.tables.mixture_parts import Profiles, Subgroups
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.progress import tracked
 
-_EM_ROUNDS = 12
-_SWEEPS, _FIRST_SWEEPS = 2, 6
-"""The sweeps of proportional fitting in an M-step. The first one starts far from its target."""
-_PRIOR_PER_CONFIGURATION = 0.1
-"""The rows, for each configuration, by which a profile's tables lean towards independence."""
-_K_MEANS_ROUNDS = 4
+_EM_ROUNDS = 15
+_FIRST_SWEEPS = 4
+"""An M-step takes one sweep of proportional fitting, but the first starts far from its target."""
+_TEMPERING = 0.75
+"""The E-step takes this power of the posteriors, so that no profile learns its rows by heart."""
+_K_MEANS_ROUNDS, _MOST_ROWS_CLUSTERED = 4, 4_000
 _LEAST_LOG, _WEIGHT_OF_LOGS = -6.0, 0.1
 """The first clusters also see ln P(class | row), down to this value and at this weight."""
 
 
+def first_clusters(
+    subgroups: Subgroups, sample: Sample, n_clusters: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Cluster rows that the subgroups take for alike. Return the clusters' counts and masses.
+
+    The shapes are (n_configurations, n_clusters) and (n_clusters,). Empty clusters are left out.
+    """
+    n_drawn = min(_MOST_ROWS_CLUSTERED, MOST_SCORES // len(subgroups.classes), len(sample.weights))
+    rows, times = np.unique(next(batches(sample.weights, n_drawn, rng)), return_counts=True)
+    drawn = Sample(*(part[rows] for part in sample))
+    weights = times * (sample.weights.sum() / n_drawn)
+
+    posteriors = softmax(drawn.scores(subgroups), axis=1)
+    logs = np.maximum(np.log(subgroups.by_class(posteriors) + 1e-200), _LEAST_LOG)
+    points = np.hstack([np.sqrt(posteriors), _WEIGHT_OF_LOGS * logs])
+    weighted = _k_means(points, weights, n_clusters, rng) * weights[:, None]
+    return drawn.touches.T @ weighted, weighted.sum(axis=0)
+
+
 def fit_profiles(
-    forest: Forest,
-    subgroups: Subgroups,
-    touches: sparse.csr_array,
-    weights: Floats,
-    n_profiles: int,
-    rng: np.random.Generator,
+    model: WeightedForest, sample: Sample, smoother: Smoother, counts: Floats, masses: Floats
 ) -> tuple[Profiles, Floats]:
-    """Fit up to ``n_profiles`` to rows, whose configurations are marked in the rows of ``touches``.
+    """Fit a profile to the rows, from each of the first clusters.
 
     Beside the profiles, the result holds the last M-step's target: each profile's share of its rows
     in each configuration, of shape (n_profiles, n_configurations).
     """
-    model, by_configuration = subgroups.on(forest), touches.T.tocsr()
-
-    # Rows start in one profile if the subgroups take them for alike.
-    posteriors = softmax(touches @ np.log(model.weights) + subgroups.biases, axis=1)
-    logs = np.maximum(np.log(subgroups.by_class(posteriors) + 1e-200), _LEAST_LOG)
-    points = np.hstack([np.sqrt(posteriors), _WEIGHT_OF_LOGS * logs])
-    responsibilities = _k_means(points, weights, n_profiles, rng)
-
-    factors = np.ones((responsibilities.shape[1], len(model.weights)))
+    factors, by_configuration = np.ones(counts.T.shape), sample.touches.T.tocsr()
     for done in tracked(range(_EM_ROUNDS), "joint model"):
         # M-step: give each profile its share of the rows, and their distribution in each family.
-        weighted = responsibilities * weights[:, None]
-        masses = weighted.sum(axis=0)
         shares = (masses + 1e-9) / (masses + 1e-9).sum()
-        wanted = _smoothed_shares(forest, by_configuration @ weighted, masses)
+        wanted = smoother.shares(counts, masses)
         for own_factors, own_wanted in zip(factors, wanted, strict=True):
-            for _ in range(_SWEEPS if done else _FIRST_SWEEPS):
+            for _ in range(1 if done else _FIRST_SWEEPS):
                 model.fit_factors(own_factors, own_wanted)
 
         # E-step: P(profile | row) ∝ share × Π factors / normaliser. The subgroups' weights cancel.
         log_normalisers = np.array([model.pass_up(each).log_normaliser for each in factors])
-        scores = touches @ np.log(factors.T) + np.log(shares) - log_normalisers
-        responsibilities = softmax(scores, axis=1)
+        scores = sample.touches @ np.log(factors.T) + np.log(shares) - log_normalisers
+        weighted = softmax(_TEMPERING * scores, axis=1) * sample.weights[:, None]
+        counts, masses = by_configuration @ weighted, weighted.sum(axis=0)
     return Profiles(np.log(factors), shares), wanted
 
 
@@ -80,24 +89,3 @@ def _k_means(points: Floats, weights: Floats, n_clusters: int, rng: np.random.Ge
         centres = members.T @ (points * weights[:, None]) / (members.T @ weights)[:, None]
         distances = cdist(points, centres, "sqeuclidean")
     return members.toarray()
-
-
-def _smoothed_shares(forest: Forest, counts: Floats, masses: Floats) -> Floats:
-    """Turn counts, (n_configurations, n_profiles), into shares, (n_profiles, n_configurations).
-
-    The shares are the marginals of one smoothed tree. An attribute's distribution is thus the same
-    in all its families, or proportional fitting could never settle.
-    """
-    # Each P(attribute | parent) leans towards the attribute's own distribution.
-    tables = np.empty(counts.shape)
-    for family, size in enumerate(forest.sizes):
-        own = slice(forest.starts[family], forest.starts[family + 1])
-        pairs = counts[own].reshape(-1, size, len(masses))
-        margin = (pairs.sum(axis=0) + 1 / size) / (masses + 1)
-        prior = _PRIOR_PER_CONFIGURATION * size
-        conditional = (pairs + prior * margin) / (pairs.sum(axis=1, keepdims=True) + prior)
-        tables[own] = conditional.reshape(-1, len(masses))
-
-    # P(parent, attribute) = P(parent) P(attribute | parent)
-    of_parents = marginals_of_tables(forest, tables).givens
-    return np.ascontiguousarray((tables * of_parents[forest.givens()]).T)

@@ -1,20 +1,25 @@
 """Moving the profiles so that the class's rate given one column is that of the training rows."""
 
+import functools
+
 import numpy as np
-from scipy import sparse
 from scipy.special import softmax
 
-from pymoo_bn.learning.parameters.discriminative.batches import indicators
+from pymoo_bn.data.table import EncodedTable
+from pymoo_bn.network.cells import families_of
+from pymoo_bn.network.counting import count_rows
 from pymoo_bn.network.inference.forest import Forest
-from pymoo_bn.network.inference.passes import as_factors
-from pymoo_bn.network.tables.mixture import Profiles, Subgroups
-from pymoo_bn.problems.cll.rows import RowIndex
+from pymoo_bn.network.inference.passes import WeightedForest, as_factors
+from pymoo_bn.network.tables.mixture_parts import Profiles, Subgroups
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.lbfgs import descend
+from pymoo_bn.support.progress import tracked
 
-_MOST_GRADIENTS, _TOLERANCE = 40, 1e-5
-_LIKELIHOOD_WEIGHT = 0.05
-"""The weight of the full rows' likelihood, where each column's rates have a weight of 1."""
+_STAGES = ((0.05, 25), (0.01, 40), (0.002, 60), (0.0004, 80))
+"""Each stage's weight on the rows' likelihood, where a column's rates have 1, and gradients."""
+_SMALL_MISFIT = 0.02
+"""No further stage is run once the mean total variation of P(class | one column) is below this."""
+_TOLERANCE = 1e-5
 _LEAST_CURVATURE = 1e-4
 """A coordinate is scaled by its share of the rows plus this, which evens out the curvature."""
 _LONGEST_STEP = 30.0
@@ -23,26 +28,31 @@ _LARGEST_TILT = 1e-5
 """The size of the finite difference that measures the gradient, in logarithms."""
 
 
-def rates_of(forest: Forest, touches: sparse.csr_array, rows: RowIndex) -> Floats:
+def rates_of(forest: Forest, table: EncodedTable) -> Floats:
     """Compute the rows' share in each state and class, in shape (n_states, n_classes)."""
-    by_class = np.eye(rows.n_classes)[rows.classes] * (rows.weights / rows.weights.sum())[:, None]
-    states = indicators(forest.states[:, None], int(forest.state_starts[-1]))
-    return states.T @ (touches.T.tocsr() @ by_class)
+    pairs = families_of([(node, table.target_index) for node in forest.nodes], table.sizes)
+    counts = count_rows(pairs, table.codes, table.weights)
+    return counts.reshape(forest.state_starts[-1], -1) / table.weights.sum()
 
 
 def match_rates(
-    forest: Forest, subgroups: Subgroups, start: Profiles, wanted: Floats, rates: Floats
+    model: WeightedForest, subgroups: Subgroups, start: Profiles, wanted: Floats, rates: Floats
 ) -> Profiles:
     """Maximise a composite likelihood over the profiles, by L-BFGS from EM's result::
 
-        Σ rates[state, class] ln P(state, class) + 0.05 × EM's bound on the mean ln P(row)
+        Σ rates[state, class] ln P(state, class) + weight × EM's bound on the mean ln P(row)
 
-    EM alone matches pairs of attributes, and leaves the class to chance. ``rates`` has shape
-    (n_states, n_classes). ``wanted``, (n_profiles, n_configurations), is the last M-step's target.
+    EM alone matches pairs of attributes, and leaves the class to chance. The weight is lowered for
+    as long as the rates are far off. ``rates`` has shape (n_states, n_classes). ``wanted``,
+    (n_profiles, n_configurations), is the last M-step's target.
     """
-    cost = _CompositeCost(forest, subgroups, start, wanted, rates)
-    end = descend(cost, np.zeros(len(cost.scales)), _MOST_GRADIENTS, _TOLERANCE)
-    factors, shares = cost.profiles_at(end.x)
+    cost = _CompositeCost(model, subgroups, start, wanted, rates)
+    point = np.zeros(len(cost.scales))
+    for weight, n_gradients in tracked(_STAGES, "rates"):
+        point = descend(functools.partial(cost, weight), point, n_gradients, _TOLERANCE).x
+        if cost.misfit(point) < _SMALL_MISFIT:
+            break
+    factors, shares = cost.profiles_at(point)
     return Profiles(np.log(factors), shares)
 
 
@@ -50,13 +60,18 @@ class _CompositeCost:
     """The negative composite likelihood, at a scaled step from EM's log-factors and log-shares."""
 
     def __init__(
-        self, forest: Forest, subgroups: Subgroups, start: Profiles, wanted: Floats, rates: Floats
+        self,
+        model: WeightedForest,
+        subgroups: Subgroups,
+        start: Profiles,
+        wanted: Floats,
+        rates: Floats,
     ) -> None:
-        self._forest, self._subgroups, self._start, self._rates = forest, subgroups, start, rates
-        self._model = subgroups.on(forest)
+        self._model, self._subgroups, self._start, self._rates = model, subgroups, start, rates
+        self._forest = forest = model.forest
         # EM's bound needs the rows' share in each profile, and in each of its configurations.
-        self._expected = _LIKELIHOOD_WEIGHT * start.shares[:, None] * wanted
-        curvatures = np.append(start.shares[:, None] * wanted, start.shares * len(forest.nodes))
+        self._expected = start.shares[:, None] * wanted
+        curvatures = np.append(self._expected, start.shares * len(forest.nodes))
         self.scales = (curvatures + _LEAST_CURVATURE) ** -0.5
         # A normaliser is at least one row's weight. Subtracting that keeps the cost above 0.
         least_weight = len(forest.nodes) * np.log(self._model.weights.min())
@@ -69,47 +84,51 @@ class _CompositeCost:
         factors = as_factors(self._forest, logs + step[: logs.size].reshape(logs.shape))
         return factors, softmax(np.log(shares) + step[logs.size :])
 
-    def __call__(self, point: Floats) -> tuple[float, Floats]:
-        """Compute the cost and its gradient."""
+    def misfit(self, point: Floats) -> float:
+        """Compute the total variation of P(class | one column), as a mean over rows and columns."""
+        factors, shares = self.profiles_at(point)
+        joint = np.einsum("k,ksc->sc", shares, self._marginals(factors)[2]) + 1e-300
+        stated = joint * (self._rates.sum(axis=1) / joint.sum(axis=1))[:, None]
+        return float(np.abs(stated - self._rates).sum()) / 2 / len(self._forest.nodes)
+
+    def __call__(self, weight: float, point: Floats) -> tuple[float, Floats]:
+        """Compute the cost and its gradient, with this weight on EM's bound."""
         factors, shares = self.profiles_at(point)
         of_rows = self._start.shares
         log_normalisers, configurations, states = self._marginals(factors)
 
         # P(profile, state, class), and the cost's derivative by P(state, class)
-        joints = shares[:, None, None] * self._subgroups.by_class(states)
+        joints = shares[:, None, None] * states
         joint = joints.sum(axis=0) + 1e-12
         slopes = -self._rates / joint
 
         # The cost: EM's bound, and then the rates
         excess = log_normalisers - np.log(shares) - self._least_log_normaliser
-        cost = _LIKELIHOOD_WEIGHT * (of_rows * excess).sum()
-        cost -= (self._expected * np.log(factors)).sum() + (self._rates * np.log(joint)).sum()
+        cost = weight * ((of_rows * excess).sum() - (self._expected * np.log(factors)).sum())
+        cost -= (self._rates * np.log(joint)).sum()
 
         # The rates' derivative by a log-factor is the covariance of its configuration with the
         # slopes. That is how far its marginal moves under a slight tilt towards the slopes.
         size = _LARGEST_TILT / np.abs(slopes).max()
-        tilt = np.exp(size * slopes[:, self._subgroups.classes])
+        tilt = np.exp(size * slopes)[:, self._subgroups.classes]
         covariances = (self._marginals(factors, tilt)[1] - configurations) / size
-        by_factors = (
-            shares[:, None] * covariances
-            + _LIKELIHOOD_WEIGHT * of_rows[:, None] * configurations
-            - self._expected
-        )
+        of_bound = of_rows[:, None] * configurations - self._expected
+        by_factors = shares[:, None] * covariances + weight * of_bound
 
         # The derivative by the log-shares, taken through their softmax
-        by_shares = (joints * slopes).sum(axis=(1, 2)) - _LIKELIHOOD_WEIGHT * of_rows
+        by_shares = (joints * slopes).sum(axis=(1, 2)) - weight * of_rows
         by_shares = by_shares - shares * by_shares.sum()
         return cost, np.append(by_factors, by_shares) * self.scales
 
     def _marginals(
         self, factors: Floats, tilt: Floats | None = None
     ) -> tuple[Floats, Floats, Floats]:
-        """Compute each profile's log-normaliser, P(configuration) and P(state, subgroup)."""
+        """Compute each profile's log-normaliser, P(configuration) and P(state, class)."""
         log_normalisers, configurations, states = [], [], []
         for own in factors:
             messages = self._model.pass_up(own, tilt)
             marginals = self._model.pass_down(own, messages)
             log_normalisers.append(messages.log_normaliser)
             configurations.append(marginals.configurations)
-            states.append(marginals.states)
+            states.append(self._subgroups.by_class(marginals.states))
         return np.array(log_normalisers), np.array(configurations), np.array(states)

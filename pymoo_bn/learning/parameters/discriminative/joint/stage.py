@@ -3,34 +3,56 @@
 import numpy as np
 
 from pymoo_bn.data.task import Task
-from pymoo_bn.learning.parameters.discriminative.batches import MOST_SCORES, indicators, subsample
-from pymoo_bn.learning.parameters.discriminative.joint.profiles import fit_profiles
+from pymoo_bn.learning.parameters.discriminative.joint.profiles import first_clusters, fit_profiles
 from pymoo_bn.learning.parameters.discriminative.joint.rates import match_rates, rates_of
+from pymoo_bn.learning.parameters.discriminative.joint.smoothing import Smoother
 from pymoo_bn.learning.parameters.discriminative.subgroups.stage import SubgroupFit
 from pymoo_bn.network.tables.hidden_nodes import with_hidden
 from pymoo_bn.network.tables.mixture import Mixture
+from pymoo_bn.network.tables.mixture_parts import Profiles
 
-_MOST_CELLS = 8_000_000
-"""The cells that the expanded tables may have, unless the subgroups alone take more."""
-_MOST_PROFILES, _ROWS_A_PROFILE = 8, 40
-_MOST_ROWS = 30_000
+_USUAL_PROFILES, _PROFILES_A_CLASS = 10, 1.25
+"""A run of EM has the usual number of profiles, or more with many classes."""
+_ROWS_A_PROFILE, _ROWS_A_PROFILE_AND_COLUMN = 15, 0.5
+_MOST_NUMBERS, _MOST_NUMBERS_OF_TWO_RUNS = 40_000_000, 4_000_000
+"""A query needs a number for each configuration, subgroup and profile, and so does each pass."""
 _DECIMALS = 3
 """The profiles' logarithms are rounded, which keeps the file small."""
 
 
 def fit_joint(task: Task, fit: SubgroupFit, rng: np.random.Generator) -> Mixture:
-    """Fit as many profiles as the rows and the memory allow, on a sample of the rows."""
-    forest, subgroups = fit.forest, fit.subgroups
-    by_memory = _MOST_CELLS // (fit.layout.n_cells * subgroups.most_in_a_class)
-    by_rows = int(fit.rows.weights.sum()) // _ROWS_A_PROFILE
-    n_profiles = max(min(by_memory, by_rows, _MOST_PROFILES), 1)
-    widest = max(len(subgroups.classes), len(forest.nodes))
-    rows = subsample(fit.rows, min(_MOST_ROWS, MOST_SCORES // widest), rng)
-    touches = indicators(fit.configurations(rows), int(forest.starts[-1]))
+    """Fit as many profiles as the rows and the memory allow."""
+    forest, subgroups, sample = fit.forest, fit.subgroups, fit.sample
+    model = subgroups.on(forest)
+    smoother = Smoother(forest, fit.layout.variables, sample.touches.T @ sample.weights)
 
-    profiles, wanted = fit_profiles(forest, subgroups, touches, rows.weights, n_profiles, rng)
-    profiles = match_rates(forest, subgroups, profiles, wanted, rates_of(forest, touches, rows))
-    profiles = profiles._replace(log_factors=profiles.log_factors.round(_DECIMALS))
+    # Two runs of EM err in different ways, so their mixture beats one run of twice the size.
+    n_profiles, n_runs = _size(fit)
+    runs = [
+        fit_profiles(model, sample, smoother, *first_clusters(subgroups, sample, n_profiles, rng))
+        for _ in range(n_runs)
+    ]
+    log_factors = np.vstack([profiles.log_factors for profiles, _ in runs])
+    shares = np.concatenate([profiles.shares for profiles, _ in runs]) / n_runs
+    wanted = np.vstack([wanted for _, wanted in runs])
 
-    sizes = subgroups.most_in_a_class, len(profiles.shares)
-    return Mixture(with_hidden(fit.layout, sizes, task.table.schema.kinds), subgroups, profiles)
+    rates = rates_of(forest, task.table)
+    log_factors, shares = match_rates(
+        model, subgroups, Profiles(log_factors, shares), wanted, rates
+    )
+    layout = with_hidden(
+        fit.layout, (subgroups.most_in_a_class, len(shares)), task.table.schema.kinds
+    )
+    return Mixture(layout, subgroups, Profiles(log_factors.round(_DECIMALS), shares))
+
+
+def _size(fit: SubgroupFit) -> tuple[int, int]:
+    """Choose the number of profiles in a run of EM, and the number of runs."""
+    n_configurations, n_classes = fit.subgroups.shared.shape
+    n_rows, of_a_profile = fit.sample.weights.sum(), n_configurations * len(fit.subgroups.classes)
+    by_columns = max(n_rows / len(fit.forest.nodes) / _ROWS_A_PROFILE_AND_COLUMN, n_classes)
+    by_rows = min(n_rows / _ROWS_A_PROFILE, by_columns)
+    wanted = max(_USUAL_PROFILES, _PROFILES_A_CLASS * n_classes)
+    n_profiles = max(int(min(wanted, by_rows, _MOST_NUMBERS / of_a_profile)), 1)
+    has_room = 2 * n_profiles <= min(by_rows, _MOST_NUMBERS_OF_TWO_RUNS / of_a_profile)
+    return n_profiles, 2 if has_room and n_profiles == _USUAL_PROFILES else 1

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pymoo_bn.learning.parameters.discriminative.batches import Sample
 from pymoo_bn.learning.parameters.discriminative.subgroups.basis import Texture
 from pymoo_bn.learning.parameters.discriminative.subgroups.descent import (
     Descent,
@@ -12,7 +13,7 @@ from pymoo_bn.learning.parameters.discriminative.subgroups.descent import (
     Recipe,
     Start,
 )
-from pymoo_bn.network.tables.mixture import Subgroups
+from pymoo_bn.network.tables.mixture_parts import Subgroups
 from pymoo_bn.problems.cll.rows import RowIndex
 from pymoo_bn.support.arrays import Floats
 
@@ -21,7 +22,7 @@ _LOOSER = [
     Recipe(lasso=0.25, dropout=0.15, rate=0.08, texture=Texture(12, True, 0.15)),
     Recipe(lasso=0.03, dropout=0.05, rate=0.08, texture=Texture(8, False, 0.0), is_blurred=True),
 ]
-_TIGHTER = [_FIRST._replace(lasso=lasso, dropout=0.3) for lasso in (2.5, 8.0, 25.0)]
+_TIGHTER = [_FIRST._replace(lasso=lasso, dropout=0.3) for lasso in (2.0, 7.0, 25.0)]
 _SCALE_STEP, _MOST_SCALE_STEPS = 1.12, 5
 """The log-weights are scaled by powers of this, since a fit can be too sure or not sure enough."""
 
@@ -54,7 +55,7 @@ class InnerFold(NamedTuple):
 
     start: Start
     additive: Subgroups
-    held_out: RowIndex
+    held_out: Sample
 
 
 class Choice(NamedTuple):
@@ -199,7 +200,7 @@ class Search:
         return self._scores(self._descent.run(fold.start, recipe, effort), fold)
 
     def _scores(self, subgroups: Subgroups, fold: InnerFold) -> Floats:
-        scores = self._descent.scores(subgroups, fold.held_out)
+        scores = fold.held_out.scores(subgroups)
         scores -= scores.max(axis=1, keepdims=True)
         return scores.reshape(len(scores), self._rows.n_classes, -1)
 

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from pymoo_bn.data.table import EncodedTable
 from pymoo_bn.learning.parameters.discriminative.additive.stage import AdditiveFit
-from pymoo_bn.learning.parameters.discriminative.batches import batches, indicators
+from pymoo_bn.learning.parameters.discriminative.batches import Sample, batches, indicators
 from pymoo_bn.learning.parameters.discriminative.subgroups import kernel
 from pymoo_bn.learning.parameters.discriminative.subgroups.adam import Adam, Patterns
 from pymoo_bn.learning.parameters.discriminative.subgroups.basis import (
@@ -25,9 +25,9 @@ from pymoo_bn.learning.parameters.discriminative.subgroups.basis import (
 )
 from pymoo_bn.learning.parameters.discriminative.subgroups.spikes import find_spikes
 from pymoo_bn.network.inference.forest import Forest
-from pymoo_bn.network.tables.mixture import Subgroups
+from pymoo_bn.network.tables.mixture_parts import Subgroups
 from pymoo_bn.problems.cll.rows import RowIndex
-from pymoo_bn.support.arrays import Bools, Floats, Ints
+from pymoo_bn.support.arrays import Bools, Floats
 from pymoo_bn.support.lanes import LANES, aligned_singles
 from pymoo_bn.support.progress import tracked
 
@@ -160,18 +160,14 @@ class Descent:
         deviations *= (noise.stand_ins <= self._n_states).mean(axis=1, keepdims=True)
         return self._as_subgroups(start.matrix @ shared.result()[:, : self._n_classes], deviations)
 
-    def configurations(self, rows: RowIndex) -> Ints:
-        """Find the forest's configurations that each row has, in shape (n_rows, n_attributes)."""
+    def sample(self, rows: RowIndex) -> Sample:
+        """Find the forest's configurations and states that each row has."""
         found = self._model.configurations[rows.slots // self._n_classes]
         found = found[found != self._prior_row].reshape(len(found), -1)
-        return np.where(found > self._prior_row, found - 1, found)
-
-    def scores(self, subgroups: Subgroups, rows: RowIndex) -> Floats:
-        """Compute each subgroup's log-weight for each row, in shape (n_rows, n_subgroups)."""
-        found = self.configurations(rows)
-        shared = indicators(found, len(subgroups.shared)) @ subgroups.shared
-        own = indicators(self._forest.states[found], self._n_states) @ subgroups.deviations
-        return own + shared[:, subgroups.classes] + subgroups.biases
+        found = np.where(found > self._prior_row, found - 1, found)
+        touches = indicators(found, len(self._forest.states))
+        states = indicators(self._forest.states[found], self._n_states)
+        return Sample(touches, states, rows.classes, rows.weights)
 
     def _as_subgroups(self, shared: Floats, deviations: Floats) -> Subgroups:
         """Make biases of the class's prior in ``shared``, and of the last row of deviations."""

@@ -1,96 +1,128 @@
 """Merging the subgroups that are nearly empty, or that repeat another."""
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp
+from scipy import sparse
+from scipy.special import logsumexp
 
-from pymoo_bn.network.tables.mixture import Subgroups
+from pymoo_bn.learning.parameters.discriminative.batches import MOST_SCORES, Sample
+from pymoo_bn.network.tables.mixture_parts import Subgroups
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.progress import tracked
 
-_TYPICAL_ROWS = 1_000
-"""A subgroup is compared with others on so many rows, those in which it is most probable."""
-_ALLOWED_RISE = 0.005
-"""Merging all subgroups may raise the training loss by this share. Each has an equal part of it."""
+_ALLOWED_DIVERGENCE = 0.01
+"""All merges together may move the predictions by this share of the training loss, in KL."""
+_LEAST_CHANCE = 1e-3
+"""A class's subgroups are compared on the rows in which it is at least so probable."""
+_TYPICAL_ROWS = 300
+"""A subgroup's nearest is found on so many rows, those in which it is most probable."""
 
 
-def merge_subgroups(
-    subgroups: Subgroups, scores: Floats, truth: Ints, may_merge: bool
-) -> Subgroups:
-    """Merge each subgroup into the most similar of its class, if the loss barely rises.
+def merge_subgroups(subgroups: Subgroups, sample: Sample, may_merge: bool) -> Subgroups:
+    """Merge each subgroup into the most similar of its class, if the predictions barely change.
 
-    ``scores`` holds the log-weights of a sample of rows, (n_rows, n_subgroups), and ``truth`` their
-    classes. In the result, each class's subgroups are in order of size, with or without merging.
+    In the result, each class's subgroups are in order of size, with or without merging.
     """
-    merger = _Merger(subgroups, scores, truth)
-    if may_merge:
-        for subgroup in tracked(np.argsort(merger.masses).tolist(), "merging"):
-            merger.try_to_merge(subgroup)
-    return merger.largest_first()
+    by_class = _class_scores(subgroups, sample)
+    log_normalisers = logsumexp(by_class, axis=1, keepdims=True)
+    log_chances = by_class - log_normalisers
+    loss = -(sample.weights * log_chances[np.arange(len(by_class)), sample.classes]).sum()
+    allowance = _ALLOWED_DIVERGENCE * loss / len(subgroups.classes)
+
+    classes: list[_Class] = []
+    n_spare = len(subgroups.classes) - by_class.shape[1]
+    for label in tracked(range(by_class.shape[1]), "merging"):
+        own, chances = subgroups.classes == label, log_chances[:, label]
+        rows = np.flatnonzero(chances >= min(np.log(_LEAST_CHANCE), chances.max()))
+        offsets = sample.touches[rows] @ subgroups.shared[:, [label]] - log_normalisers[rows]
+        parts = subgroups.biases[own], subgroups.deviations[:, own]
+        classes.append(_Class(*parts, sample.states[rows], offsets, sample.weights[rows]))
+        for source in np.argsort(classes[-1].masses, kind="stable").tolist():
+            # The last division stays, so that a network without subgroups is the additive one.
+            if may_merge and n_spare > 1 and classes[-1].try_to_merge(source, allowance):
+                n_spare -= 1
+
+    biases, deviations = zip(*(each.largest_first() for each in classes), strict=True)
+    labels = np.arange(len(classes)).repeat([len(own) for own in biases])
+    return Subgroups(labels, np.concatenate(biases), subgroups.shared, np.hstack(deviations))
 
 
-class _Merger:
-    """The subgroups that are left, and their posteriors on the sample of rows."""
+def _class_scores(subgroups: Subgroups, sample: Sample) -> Floats:
+    """Compute ln Σ exp(score) over each class's subgroups, in shape (n_rows, n_classes)."""
+    by_class = sample.touches @ subgroups.shared
+    n_batch = max(MOST_SCORES // len(subgroups.classes), 1)
+    for first in range(0, len(by_class), n_batch):
+        own = sample.states[first : first + n_batch] @ subgroups.deviations + subgroups.biases
+        by_class[first : first + n_batch] += logsumexp(
+            own.reshape(len(own), by_class.shape[1], -1), axis=2
+        )
+    return by_class
 
-    def __init__(self, subgroups: Subgroups, scores: Floats, truth: Ints) -> None:
-        self._classes, self._shared, self._truth = subgroups.classes, subgroups.shared, truth
-        self._biases, self._deviations = subgroups.biases.copy(), subgroups.deviations.copy()
-        self._is_kept = np.ones(len(self._classes), dtype=bool)
-        # P(subgroup | row), of shape (n_subgroups, n_rows). Merging does not normalise it again.
-        self._logs = np.ascontiguousarray(log_softmax(scores, axis=1).T)
+
+class _Class:
+    """The subgroups that are left of one class, and their posteriors on some rows.
+
+    ``offsets`` is what each row adds to all their scores, to make those ln P(subgroup | row).
+    """
+
+    def __init__(
+        self,
+        biases: Floats,
+        deviations: Floats,
+        states: sparse.csr_array,
+        offsets: Floats,
+        weights: Floats,
+    ) -> None:
+        self._biases, self._deviations, self._weights = biases, deviations, weights
+        self._is_kept = np.ones(len(biases), dtype=bool)
+        # The shape is (n_subgroups, n_rows). Merging does not normalise the posteriors again.
+        self._logs = np.ascontiguousarray((states @ deviations + biases + offsets).T)
         self._posteriors = np.exp(self._logs)
-        self.masses = self._posteriors.sum(axis=1) + 1e-100
-        # A row's loss is ln(sum over all subgroups / sum over those of its class).
-        is_true_class = self._classes[:, None] == truth
-        self._of_all = self._posteriors.sum(axis=0)
-        self._of_true_class = np.where(is_true_class, self._posteriors, 0).sum(axis=0) + 1e-12
-        self._loss = np.log(self._of_all / self._of_true_class).sum()
-        self._allowance = _ALLOWED_RISE * self._loss / len(self._classes)
+        self.masses = (self._posteriors * weights).sum(axis=1) + 1e-100
+        self._first_chances = self._chances = self._posteriors.sum(axis=0) + 1e-100
+        self._divergence = 0.0
 
-    def try_to_merge(self, source: int) -> None:
-        """Merge one subgroup into its nearest, unless that raises the loss past the allowance."""
-        into = self._nearest(source)
-        # The last division stays, so that a network without subgroups is always the additive one.
-        if into is None or self._is_kept.sum() == self._classes[-1] + 2:
-            return
+    def try_to_merge(self, source: int, allowance: float) -> bool:
+        """Merge one subgroup into its nearest, unless that costs more than ``allowance`` nats."""
+        others = np.flatnonzero(self._is_kept)
+        if len(others) == 1:
+            return False
+        into = self._nearest(source, others[others != source])
+
         # The merged log-weights are the mean of the two by mass, shifted to keep the total mass.
         mass = self.masses[source] + self.masses[into]
         part = self.masses[source] / mass
         mean = part * self._logs[source] + (1 - part) * self._logs[into]
-        shift = np.log(mass) - logsumexp(mean)
-        merged = np.exp(mean + shift)
+        merged = np.exp(mean - mean.max())
+        factor = mass / (merged * self._weights).sum()
+        merged *= factor
+        shift = np.log(factor) - mean.max()
 
-        # Find the loss with that subgroup in place of the two.
-        change = merged - self._posteriors[source] - self._posteriors[into]
-        of_all = self._of_all + change
-        of_true_class = self._of_true_class + np.where(
-            self._truth == self._classes[source], change, 0
-        )
-        loss = np.log(np.maximum(of_all, 1e-12) / np.maximum(of_true_class, 1e-12)).sum()
-        if loss > self._loss + self._allowance:
-            return
+        # The class's weight goes from p to q, beside 1 − p for the others. The KL divergence of the
+        # new predictions from the first is then p ln(p / q) + ln(1 − p + q).
+        p = self._first_chances
+        q = self._chances + merged - self._posteriors[source] - self._posteriors[into]
+        q = np.maximum(q, 1e-12 * p)
+        divergence = (self._weights * (p * np.log(p / q) + np.log1p(q - p))).sum()
+        if divergence > self._divergence + allowance:
+            return False
 
-        self._is_kept[source] = False
-        self._of_all, self._of_true_class, self._loss = of_all, of_true_class, loss
+        self._is_kept[source], self._chances, self._divergence = False, q, divergence
         self._logs[into], self._posteriors[into], self.masses[into] = mean + shift, merged, mass
         biases, deviations = self._biases, self._deviations
         biases[into] = part * biases[source] + (1 - part) * biases[into] + shift
         deviations[:, into] = part * deviations[:, source] + (1 - part) * deviations[:, into]
+        return True
 
-    def largest_first(self) -> Subgroups:
-        """Return the subgroups that are left, by class and then by falling mass."""
-        order = np.lexsort((-self.masses, self._classes))
+    def largest_first(self) -> tuple[Floats, Floats]:
+        """Return the biases and the deviations of the subgroups that are left, by falling mass."""
+        order = np.argsort(-self.masses, kind="stable")
         kept = order[self._is_kept[order]]
-        deviations = self._deviations[:, kept]
-        return Subgroups(self._classes[kept], self._biases[kept], self._shared, deviations)
+        return self._biases[kept], self._deviations[:, kept]
 
-    def _nearest(self, source: int) -> int | None:
-        """Find the class's subgroup whose rows overlap most, by Bhattacharyya's coefficient."""
-        is_candidate = self._is_kept & (self._classes == self._classes[source])
-        is_candidate[source] = False
-        others = np.flatnonzero(is_candidate)
-        if not len(others):
-            return None
-        own, n_rows = self._posteriors[source], min(_TYPICAL_ROWS, len(self._truth))
+    def _nearest(self, source: int, others: Ints) -> int:
+        """Find the subgroup whose rows overlap most, by Bhattacharyya's coefficient."""
+        own = self._posteriors[source] * self._weights**2
+        n_rows = min(_TYPICAL_ROWS, len(own))
         rows = np.argpartition(own, -n_rows)[-n_rows:]
         overlaps = np.sqrt(self._posteriors[np.ix_(others, rows)] * own[rows]).sum(axis=1)
         return int(others[np.argmax(overlaps / np.sqrt(self.masses[others]))])

@@ -4,8 +4,6 @@ A round sum, a cap or a code for "unknown" can make one bin of a numeric column 
 neighbours. Such a bin gets an effect of its own.
 """
 
-import math
-
 import numpy as np
 from scipy.special import softmax
 
@@ -14,14 +12,17 @@ from pymoo_bn.learning.parameters.discriminative.batches import MOST_SCORES, ind
 from pymoo_bn.problems.cll.rows import RowIndex
 from pymoo_bn.support.arrays import Bools, Floats, Ints
 
+_LEAST_STATISTIC = 6.6
+"""χ² with one degree of freedom exceeds this by chance once in a hundred times."""
+
 
 def find_spikes(
     model: FreeEffects, coefficients: Floats, rows: RowIndex, states: Ints, n_states: int
 ) -> Bools:
     """Mark the states in which some class's count is far from what a fit expects.
 
-    ``states`` holds the state of each configuration that ``rows`` touch. As in BIC, the score
-    test's χ² must exceed the logarithm of the number of rows.
+    ``states`` holds the state of each configuration that ``rows`` touch. The test is
+    Rao's score test.
     """
     n_classes = rows.n_classes
     log_weights = model.touched_weights(coefficients).reshape(-1, n_classes)
@@ -39,4 +40,4 @@ def find_spikes(
 
     # Half a row's variance is added, so that one stray row makes no spike.
     statistics = (excess**2 / (variances + 0.5)).max(axis=1)
-    return statistics > math.log(max(rows.weights.sum(), math.e))
+    return statistics > _LEAST_STATISTIC

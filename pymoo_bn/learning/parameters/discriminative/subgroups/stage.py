@@ -1,7 +1,7 @@
 """From the additive fit to subgroups: choose their recipe, fit all rows, and merge."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from pymoo_bn.data.task import Task
 from pymoo_bn.learning.parameters.discriminative.additive.stage import AdditiveFit
 from pymoo_bn.learning.parameters.discriminative.additive.tuning import inner_folds
-from pymoo_bn.learning.parameters.discriminative.batches import MOST_SCORES, batches, subsample
+from pymoo_bn.learning.parameters.discriminative.batches import MOST_SCORES, Sample, subsample
 from pymoo_bn.learning.parameters.discriminative.subgroups.choice import (
     ENOUGH_HELD_OUT,
     TRIAL_SIZE,
@@ -21,9 +21,8 @@ from pymoo_bn.learning.parameters.discriminative.subgroups.descent import Descen
 from pymoo_bn.learning.parameters.discriminative.subgroups.merging import merge_subgroups
 from pymoo_bn.network.inference.forest import Forest
 from pymoo_bn.network.layout import Layout
-from pymoo_bn.network.tables.mixture import Subgroups
+from pymoo_bn.network.tables.mixture_parts import Subgroups
 from pymoo_bn.problems.cll.rows import RowIndex
-from pymoo_bn.support.arrays import Ints
 from pymoo_bn.support.checks import counted
 from pymoo_bn.support.lbfgs import EVALUATIONS_PER_GRADIENT
 
@@ -37,7 +36,7 @@ _FEWEST_ROWS, _ROWS_A_SUBGROUP = 50, 4
 """The distinct rows that subgroups need at all, and for each of them."""
 _ROWS_A_COLUMN = 4
 """With fewer rows, the columns' own effects are hard enough to find, and subgroups only lose."""
-_MOST_ROWS_TO_MERGE_ON = 8_000
+_MOST_SAMPLED_ROWS = 30_000
 
 
 class SubgroupFit(NamedTuple):
@@ -47,9 +46,8 @@ class SubgroupFit(NamedTuple):
     """The layout without hidden nodes."""
     forest: Forest
     subgroups: Subgroups
-    rows: RowIndex
-    configurations: Callable[[RowIndex], Ints]
-    """It finds the forest's configurations in any of those rows, as (n_rows, n_attributes)."""
+    sample: Sample
+    """The training rows or, of a large table, a sample of them."""
     evaluations: int
     """The evaluations of CLL that this stage and the first have spent."""
 
@@ -69,17 +67,14 @@ def fit_subgroups(
     """
     rows, descent = additive.rows, Descent(task.table, forest, additive, rng)
     choice = _choose(task, additive, descent, size, rng)
+    most_rows = min(_MOST_SAMPLED_ROWS, MOST_SCORES // len(forest.nodes))
+    sample = descent.sample(subsample(rows, most_rows, rng))
     if choice is None:
         subgroups = descent.undivided(additive.coefficients)
     else:
         start = descent.start(additive.coefficients, rows)
         subgroups = descent.run(start, choice.recipe, choice.effort).scaled(choice.scale)
-        # Merge on a sample of the rows, each of which then counts once.
-        most_rows = min(_MOST_ROWS_TO_MERGE_ON, MOST_SCORES // len(subgroups.classes))
-        drawn = next(batches(rows.weights, min(most_rows, len(rows.weights)), rng))
-        sample = rows._replace(slots=rows.slots[drawn], classes=rows.classes[drawn])
-        scores = descent.scores(subgroups, sample)
-        subgroups = merge_subgroups(subgroups, scores, sample.classes, may_merge=size is None)
+        subgroups = merge_subgroups(subgroups, sample, may_merge=size is None)
 
     # Short numbers keep the file small.
     subgroups = subgroups._replace(
@@ -87,9 +82,7 @@ def fit_subgroups(
     )
     n_passes = descent.n_rows_seen // len(rows.weights)
     spent = additive.evaluations + EVALUATIONS_PER_GRADIENT * n_passes
-    return SubgroupFit(
-        additive.model.layout, forest, subgroups, rows, descent.configurations, spent
-    )
+    return SubgroupFit(additive.model.layout, forest, subgroups, sample, spent)
 
 
 def _choose(
@@ -130,8 +123,8 @@ def _folds(
 
     def prepared(training: RowIndex, held_out: RowIndex) -> InnerFold:
         fit = model.fit(training, additive.deviation, additive.coefficients, additive.tolerance)
-        held_out = subsample(held_out, most_held_out, rng)
-        return InnerFold(descent.start(fit, training), descent.undivided(fit), held_out)
+        sample = descent.sample(subsample(held_out, most_held_out, rng))
+        return InnerFold(descent.start(fit, training), descent.undivided(fit), sample)
 
     has_any = False
     for training, held_out in inner_folds(rows, task.table, task.seed):

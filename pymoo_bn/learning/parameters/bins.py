@@ -1,4 +1,4 @@
-"""The default learner's bins: fine ones for its tables, and coarse ones for the structure search.
+"""The default learners' bins: fine ones for their tables, and coarse ones for the structure search.
 
 A search on fine bins would find arcs in noise, since most of their cells hold next to no rows.
 """
@@ -30,13 +30,28 @@ def fine_bins(table: EncodedTable, *, resolution: int | None = None) -> EncodedT
     """Add up to ``resolution`` quantile bins to each numeric column, and pool rare categories."""
     if resolution is None:
         resolution = 1 if table.has_chosen_bins else RESOLUTION
+    return _with_bins(table, whole_number("resolution", resolution, 1), table.numbers)
+
+
+def bins_for_counts(table: EncodedTable) -> EncodedTable:
+    """Keep every column: cut one without a supervised cut at its quartiles, and pool categories."""
+    return _with_bins(table, 1 if table.has_chosen_bins else _TRIAL_BINS, _uncut(table))
+
+
+def _with_bins(table: EncodedTable, resolution: int, names: Iterable[str]) -> EncodedTable:
+    """Add quantile bins to these columns, and keep the table that a search sees as ``coarse``."""
     pooled = with_rare_levels_pooled(table)
     coarse = _without_wide_pairs(pooled)
-    if whole_number("resolution", resolution, 1) > 1:
-        coarse = _with_interacting(coarse, min(int(resolution), _TRIAL_BINS))
+    if resolution > 1:
+        coarse = _with_interacting(coarse, min(resolution, _TRIAL_BINS))
         pooled = pooled.with_cuts({v.name: v.cuts for v in coarse.variables if v.cuts})
-        pooled = pooled.with_cuts(_with_quantiles(pooled, table.numbers, int(resolution)))
+        pooled = pooled.with_cuts(_with_quantiles(pooled, names, resolution))
     return table if pooled is table is coarse else replace(pooled, coarse=coarse)
+
+
+def _uncut(table: EncodedTable) -> list[str]:
+    cut = {variable.name for variable in table.variables if variable.cuts}
+    return [name for name in table.numbers if name not in cut]
 
 
 def _without_wide_pairs(table: EncodedTable) -> EncodedTable:
@@ -49,8 +64,7 @@ def _without_wide_pairs(table: EncodedTable) -> EncodedTable:
 
 def _with_interacting(table: EncodedTable, bins: int) -> EncodedTable:
     """Give quantile bins to the columns without a supervised cut that take part in a pair."""
-    cut = {variable.name for variable in table.variables if variable.cuts}
-    uncut = [name for name in table.numbers if name not in cut]
+    uncut = _uncut(table)
     trial_cuts = _with_quantiles(table, uncut, bins)
     interacting = _interacting(table.with_cuts(trial_cuts), set(uncut))
     return table.with_cuts({name: trial_cuts[name] for name in interacting})
