@@ -30,9 +30,9 @@ _USUAL_STRENGTH, _COST_OF_A_DOUBLING = 2.0, 0.1
 _ROUNDS = 2
 _MOST_CASES = 20_000
 _MOST_STRENGTH_A_CASE = 0.3
-"""Given the class alone, a strength is at most this share of the class's rows, so its rates hold."""
+"""Given the class alone, a strength is at most this share of the class's rows, so rates hold."""
 _FLOOR_PER_CELL, _MOST_FLOOR = 0.5, 0.025
-"""Below the class, a row gives so many rows a cell to the uniform distribution, up to this share."""
+"""Below the class, the uniform distribution gets so many cases a cell, up to this share."""
 
 
 class _Cases(NamedTuple):
