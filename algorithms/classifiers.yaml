@@ -1,5 +1,6 @@
 # The default learner, other networks, and general classifiers at their defaults, on one thread.
 algorithms:
+  - auto
   - regularized
   - {use: bayes, name: naive Bayes, structures: nb}
   - {use: bayes, name: TAN}

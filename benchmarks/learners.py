@@ -38,18 +38,9 @@ def accuracy() -> None:
     series = series_of("accuracy")
     show("accuracy", means(series))
     scores = wide(series, "accuracy")
-    show("By data set", "\n".join(duel(scores, "regularized", m) for m in scores.columns[1:]))
-    hidden = wide(series, "hidden_accuracy").loc["tic-tac-toe", ["regularized", "TAN"]]
+    show("By data set", "\n".join(duel(scores, "auto", m) for m in scores.columns[1:]))
+    hidden = wide(series, "hidden_accuracy").loc["tic-tac-toe", ["auto", "regularized", "TAN"]]
     show("Accuracy on tic-tac-toe with cells hidden", hidden)
-
-
-def real_size(name: str, rival: str) -> None:
-    series = series_of(name)
-    show(name, means(series))
-    scores, losses = (wide(series, column) for column in ("accuracy", "log_loss"))
-    table = losses[["subgroups", rival]].assign(lead=100 * (scores["subgroups"] - scores[rival]))
-    show("Log-loss, and the subgroups' lead in points of accuracy", table.sort_values("lead"))
-    show(f"Tables where {rival} has the lower log-loss", sum(losses[rival] < losses["subgroups"]))
 
 
 def structures() -> None:
@@ -63,8 +54,6 @@ def structures() -> None:
 def main() -> None:
     gap_closed()
     accuracy()
-    real_size("accuracy-large", "CatBoost")
-    real_size("accuracy-ebm", "EBM")
     show("penalty", means(series_of("penalty")))
     structures()
 

@@ -1,8 +1,8 @@
-"""How well a network with subgroups fills gaps and chooses the next test, on the 21 medium tables.
+"""How well the default fills gaps and chooses the next test, on the 21 medium tables.
 
 python -m benchmarks.questions [TABLE ...]
 
-Each table is split as in benchmarks.subgroups. A filled cell is right if it has the true category,
+Each table is split as in benchmarks.real_size. A filled cell is right if it has the true category,
 or falls in the true value's bin. No method sees the class.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.impute import KNNImputer
 
-from benchmarks.subgroups import HIDDEN, TABLES, halves
+from benchmarks.real_size import HIDDEN, TABLES, halves
 from pymoo_bn import DataWarning, fit_network
 
 LARGE = ("adult", "connect-4", "letter")
@@ -105,7 +105,7 @@ def main():
     results = {}
     for name in sys.argv[1:] or [name for name in TABLES if name not in LARGE]:
         training, test = halves(name)
-        network = fit_network(training, subgroups="auto", seed=1)
+        network = fit_network(training, seed=1)
         rows = test[[column for column in test.columns[:-1] if column in network.nodes]]
         results[name] = filling(network, training, rows.head(N_FILLED)) | asking(
             network, rows.head(N_ASKED), test.iloc[:N_ASKED, -1]

@@ -16,7 +16,7 @@ from pymoo_bn.experiments.suite.loading import load_suite
 from pymoo_bn.experiments.suite.schema import Protocol
 from pymoo_bn.experiments.suite.specs import Split, planned_runs
 
-WITH_PEERS = ["accuracy", "accuracy-ebm", "accuracy-large"]
+WITH_PEERS = ["accuracy"]
 """These suites load only with libraries or tables that the repository lacks."""
 SUMMARISED = sorted(path.parent.name for path in RESULTS.glob("*/summary.csv"))
 

@@ -83,7 +83,7 @@ def main():
     paths = sorted(Path("data/networks").glob("*"))
     rows = [compared(path.name, BayesianNetwork.load(path)) for path in paths]
     if (data := large_table("magic")) is not None:
-        network = fit_network(data, subgroups="auto", seed=1)
+        network = fit_network(data, seed=1)
         rows.append(compared(f"magic with subgroups, {network.n_cells:,} cells", network))
         with tempfile.TemporaryDirectory() as folder:
             network.save(path := Path(folder, "network.json"))
