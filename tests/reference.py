@@ -53,7 +53,7 @@ def random_network(seed, **sizes):
 
 def labelled_tables(network):
     """For each node: its family, and a dict from the family's labels to a probability."""
-    tables = []
+    network, tables = network.expanded(), []
     for name in network.nodes:
         family = (*network.structure.parents(name), name)
         labels = itertools.product(*(network.variable(member).states for member in family))
@@ -64,6 +64,7 @@ def labelled_tables(network):
 
 def log_joints(network, data):
     """ln P(class, known cells) for each row and class, by enumerating the unknown cells."""
+    network = network.expanded()
     tables, found = labelled_tables(network), []
     for row in data.to_dict("records"):
         choices = {

@@ -51,7 +51,7 @@ NEW_LINES = {
     "algorithms/registry.py": ("SINGLE_OBJECTIVE = {", '"Steady": f"{_OURS}.steady",'),
     "learning/registry.py": (
         "STRUCTURE_LEARNERS = {",
-        '"chain": Learner("structures.chain:chain", "a row"),',
+        '"chain": StructureLearner("structures.chain:chain", "a row"),',
     ),
     "network/formats/registry.py": ("\nFORMATS = {", '"arcs": Format("arcs", (".arcs",)),'),
     "data/reading/registry.py": ("\nTEXT_FORMATS = [", '"json_rows",'),

@@ -678,7 +678,7 @@ class BayesianNetwork(Versioned):
         >>> for values in network.subgroups().loc[["1 #1", "1 #2"], "values"].sort_values():
         ...     print(sorted(values.split("; ")))
         ['A0 = 1', 'A1 = 1', 'Correlated = 1']
-        ['B0 = 1', 'B1 = 1', 'Correlated = 1']
+        ['B0 = 1', 'B1 = 1']
         """
         return describe_subgroups(self.tables)
 

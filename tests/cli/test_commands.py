@@ -208,7 +208,7 @@ def test_a_model_is_tested_with_the_weights_that_it_was_trained_with(command):
 
 
 def test_show_leaves_wide_tables_for_when_they_are_asked_for(command):
-    command("fit", "glass2", "-o", "m.json")
+    command("fit", "glass2", "--subgroups", 1, "-o", "m.json")
     out = command("show", "m.json").out
     assert max(map(len, out.splitlines())) <= 160 and "--set resolution=1" in out
     name = BayesianNetwork.load("m.json").nodes[0]
@@ -286,6 +286,6 @@ def test_query_prints_ranks_samples_and_draws(command):
 
 
 def test_export_warns_of_misfit_where_the_file_can_be_asked(command):
-    command("fit", "tic-tac-toe", "-o", "model.json")
+    command("fit", "tic-tac-toe", "--parameters", "regularized", "-o", "model.json")
     assert "misstates" in command("export", "model.json", "-o", "model.xdsl").err
     assert not command("export", "model.json", "-o", "model.sql").err

@@ -16,11 +16,10 @@ def shops(n_rows, n_levels):
 
 
 @pytest.mark.parametrize("n_levels", [1500, 6000])
-@pytest.mark.parametrize("subgroups", [None, "auto"])
-def test_the_default_learner_keeps_the_column_and_spends_few_cells(tmp_path, n_levels, subgroups):
+def test_the_default_learner_keeps_the_column_and_spends_few_cells(tmp_path, n_levels):
     data = shops(15_000, n_levels)
-    network = fit_network(data[:12_000], seed=1, subgroups=subgroups)
-    assert not network.left_out and network.n_cells < 100_000
+    network = fit_network(data[:12_000], seed=1)
+    assert not network.left_out and network.n_free_parameters < 200_000
     counts, kept = data["shop"][:12_000].value_counts(), network.variable("shop").states
     is_right = network.predict(data[12_000:], strict=True) == data["y"][12_000:]
     assert is_right[data["shop"].map(counts) >= 5].mean() > 0.87  # The rule itself reaches 0.9.
@@ -43,7 +42,7 @@ def test_more_frequent_levels_than_a_variable_holds():
 
 
 def test_the_other_learners_leave_it_out_and_name_the_way_to_keep_it():
-    with pytest.warns(DataWarning, match="'shop'.*'regularized', keeps"):
+    with pytest.warns(DataWarning, match="'shop'.*'auto', keeps"):
         assert (
             "shop" in fit_network(shops(12_000, 6000).assign(item="a"), parameters="bayes").left_out
         )

@@ -69,11 +69,11 @@ def test_a_monotone_column_is_so_in_every_row(structure, n_classes):
         [ages, range(4), [False, True]], names=list(data)[:3]
     ).to_frame()
     free, held = (
-        fit_network(data, structure=structure, positive="ill", seed=1, monotone=each)
+        fit_network(data, structure=structure, positive="ill", seed=1, **each)
         .predict_proba(grid)["ill"]
         .to_numpy()
         .reshape(101, 4, 2)
-        for each in (None, {"age": 1, "grade": -1})
+        for each in ({"parameters": "regularized"}, {"monotone": {"age": 1, "grade": -1}})
     )
     assert np.diff(free, axis=0).min() < -1e-3 and np.diff(free, axis=1).max() > 1e-3
     assert np.diff(held, axis=0).min() > -1e-12 and np.diff(held, axis=1).max() < 1e-12

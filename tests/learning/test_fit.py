@@ -106,7 +106,7 @@ def test_losing_every_attribute_gets_a_warning_whose_advice_works():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"x": rng.normal(size=300), "class": rng.choice(list("abcdef"), 300)})
     for build in (lambda: fit_network(data, parameters="exact"), lambda: BNCLLProblem(data)):
-        with pytest.warns(DataWarning, match="no attribute is left.*'quantile'.*'regularized'"):
+        with pytest.warns(DataWarning, match="no attribute is left.*'quantile'.*'auto'"):
             build()
     assert "x" in fit_network(data, parameters="exact", discretizer="quantile").nodes
     assert "x" in fit_network(data).nodes
@@ -125,4 +125,5 @@ def test_a_long_stage_shows_progress_only_on_request(capsys, monkeypatch):
     assert capsys.readouterr().err == ""
     fit_network(load_dataset("heart"), progress=True)
     shown = set(re.findall(r"\r([a-z ]+?) +\d+%", capsys.readouterr().err))
-    assert shown >= {"columns", "bins", "fine bins", "pairs", "effects", "penalties", "tables"}
+    assert shown >= {"columns", "bins", "fine bins", "pairs", "effects", "penalties"}
+    assert shown >= {"subgroups", "joint model"}

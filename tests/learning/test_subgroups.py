@@ -50,7 +50,7 @@ def test_subgroups_learn_what_no_pair_shows():
 
 def test_where_subgroups_do_not_help_only_the_joint_model_changes():
     data = load_dataset("vote")
-    plain, joint = (fit_network(data, seed=1, subgroups=each) for each in (None, "auto"))
+    plain, joint = (fit_network(data, parameters=name, seed=1) for name in ("regularized", "auto"))
     assert joint.hidden == ["profile"] and len(joint.subgroups()) == 2
     np.testing.assert_allclose(joint.predict_proba(data), plain.predict_proba(data), atol=1e-7)
     assert misfit(joint, data) < 1 < 4 < misfit(plain, data)
@@ -163,11 +163,9 @@ def test_what_cannot_take_subgroups_says_so(settings, message):
         fit_network(load_dataset("corral"), **{"subgroups": "auto"} | settings)
 
 
-def test_the_commands_suggest_fit_and_show_subgroups(command):
+def test_the_commands_fit_and_show_subgroups(command):
     planted_table(1, 2000)[0].to_csv("t.csv", index=False)
-    assert "--subgroups auto" in command("fit", "t.csv").out
-    assert "--subgroups" not in command("fit", "corral").out
-    assert "--subgroups" not in command("fit", "t.csv", "--subgroups", "auto", "-o", "m.json").out
+    command("fit", "t.csv", "-o", "m.json")
     assert "x0 = 0" in next(
         line for line in command("show", "m.json").out.splitlines() if line.startswith("yes #1")
     )
@@ -178,8 +176,7 @@ def test_the_commands_suggest_fit_and_show_subgroups(command):
 def test_a_suite_takes_subgroups(tmp_path):
     (tmp_path / "suite.yaml").write_text(
         "problems: [corral]\n"
-        "algorithms: [{use: regularized, subgroups: auto},"
-        " {use: JADE, subgroups: 2, budget: 500}]\n"
+        "algorithms: [{use: regularized, subgroups: 2}, {use: JADE, subgroups: 2, budget: 500}]\n"
     )
     run_suite(tmp_path / "suite.yaml", tmp_path / "results")
     runs = load_results(tmp_path / "results")

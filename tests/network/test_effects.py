@@ -130,10 +130,10 @@ def test_feature_importances_follow_the_columns():
     assert set(found.nlargest(4).index) == {"A0", "A1", "B0", "B1"}
 
 
-@pytest.mark.parametrize("subgroups", [None, 2])
-def test_a_dict_is_one_row(subgroups):
+@pytest.mark.parametrize("settings", [{}, {"parameters": "regularized"}, {"subgroups": 2}])
+def test_a_dict_is_one_row(settings):
     data = load_dataset("heart")
-    network = fit_network(data, seed=1, subgroups=subgroups)
+    network = fit_network(data, seed=1, **settings)
     rows = data[:20].to_dict("records")
     for row in (*rows, rows[0] | {"age": None}, rows[0] | {"age": network.variable("age").cuts[3]}):
         pd.testing.assert_frame_equal(

@@ -47,7 +47,7 @@ def test_it_explains_what_predict_decides(decision):
     overruled = int(why.log_odds.argmin())
     assert why.log_odds[overruled] < 0
     title = plot_explanation(why, row=overruled).get_suptitle()
-    assert title.startswith("present is predicted, though absent is")
+    assert title.startswith("The threshold or costs choose present; absent is")
 
 
 def test_the_terms_do_not_depend_on_the_trees_root():

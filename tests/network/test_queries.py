@@ -21,6 +21,7 @@ makers = st.sampled_from([random_network, random_mixture])
 
 def every_case(network, evidence=None):
     """Each combination of states that fits the evidence, with its probability as the column p."""
+    network = network.expanded()
     states = [network.variable(name).states for name in network.nodes]
     cases = pd.DataFrame(itertools.product(*states), columns=network.nodes).assign(p=1.0)
     for family, table in labelled_tables(network):
@@ -317,22 +318,22 @@ def test_a_query_past_the_limit_is_refused_and_cheap_ones_still_work(monkeypatch
 
 def test_the_misfit_is_measured_kept_and_told(tmp_path):
     data = load_dataset("tic-tac-toe")
-    fit_network(data, seed=1).save(tmp_path / "model.json")
+    fit_network(data, parameters="regularized", seed=1).save(tmp_path / "model.json")
     network, gaps = BayesianNetwork.load(tmp_path / "model.json"), []
     for name in data.columns[:-1]:
         rates = pd.crosstab(data[name], data.iloc[:, -1], normalize="index")
         with pytest.warns(DataWarning, match="absent"):
             stated = network.predict_proba(data[[name]])
         gaps.append(np.abs(stated.to_numpy() - rates.loc[data[name]].to_numpy()).sum(axis=1) / 2)
-    assert network.misfit == pytest.approx(100 * np.mean(gaps)) and network.misfit > 2
+    assert network.misfit == pytest.approx(100 * np.mean(gaps)) and network.misfit > 2.5
     problem = BNCLLProblem(data)
     for each in (network, problem.network(np.random.default_rng(0).random(problem.n_var))):
-        with pytest.warns(DataWarning, match='subgroups="auto" and parameters="bayes"'):
+        with pytest.warns(DataWarning, match='the default, parameters="auto"'):
             each.query(each.target)
     with pytest.warns(DataWarning, match="misstates"):
         network.sample(1)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         fit_network(data, parameters="bayes").query(network.target)
-    with pytest.warns(DataWarning, match="without class weights"):
+    with pytest.warns(DataWarning, match="Class weights shift"):
         fit_network(data, parameters="bayes", class_weight="balanced").sample(1)

@@ -56,18 +56,18 @@ def pyagrum_posterior(path):
     ],
 )
 @pytest.mark.parametrize(
-    ("table", "subgroups"),
+    ("table", "parameters", "n_hidden"),
     [
-        (awkward_table, None),
-        (lambda: load_dataset("heart"), None),
-        (lambda: planted_table(0, 1000, 9)[0], "auto"),
+        (awkward_table, "regularized", 0),
+        (lambda: load_dataset("heart"), "auto", 1),
+        (lambda: planted_table(0, 1000, 9)[0], "auto", 2),
     ],
     ids=["awkward", "heart", "subgroups"],
 )
-def test_peers_give_our_posteriors(tmp_path, peer, extension, table, subgroups):
+def test_peers_give_our_posteriors(tmp_path, peer, extension, table, parameters, n_hidden):
     data = table()
-    network = fit_network(data, seed=1, subgroups=subgroups)
-    assert len(network.hidden) == 2 * bool(subgroups)
+    network = fit_network(data, parameters=parameters, seed=1)
+    assert len(network.hidden) == n_hidden
     network.save(tmp_path / f"model.{extension}")
     posterior, tolerance = peer(tmp_path / f"model.{extension}")
     layout = network.layout
@@ -78,7 +78,7 @@ def test_peers_give_our_posteriors(tmp_path, peer, extension, table, subgroups):
     if extension == "bifxml":
         order.append(order.pop(layout.target))
     elif extension == "xdsl":
-        order = [layout.index[name] for name in network.structure.topological_order]
+        order = [layout.index[name] for name in network.expanded().structure.topological_order]
     for row, wanted in zip(codes[order].T.tolist(), ours, strict=True):
         known = {node: state for node, state in enumerate(row) if state >= 0}
         found = posterior(order.index(layout.target), known)

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from pymoo_bn.data.table import EncodedTable
+from pymoo_bn.learning.folds import copies_by_chance
 from pymoo_bn.learning.parameters.discriminative.additive.stage import AdditiveFit
 from pymoo_bn.learning.parameters.discriminative.batches import Sample, batches, indicators
 from pymoo_bn.learning.parameters.discriminative.subgroups import kernel
@@ -96,6 +97,7 @@ class Descent:
         self.n_rows_seen = 0
         self._table, self._forest, self._model, self._rng = table, forest, additive.model, rng
         self._n_classes = additive.rows.n_classes
+        self._case_weight = _weight_of_a_case(table, additive.rows)
         self._basis = functools.cache(functools.partial(basis_for, table))
         self._precisions = self._model.precisions(additive.deviation / _SHARED_TIGHTENING)[:, 0]
         # The design has a row for each of the forest's configurations, and one more among them for
@@ -113,7 +115,8 @@ class Descent:
     def start(self, additive: Floats, rows: RowIndex) -> Start:
         """Prepare runs on some rows, from the additive model's coefficients on those rows."""
         model, n_classes = self._model, self._n_classes
-        is_spike = find_spikes(model, additive, rows, self._touched_states, self._n_states + 1)
+        cases = rows._replace(weights=rows.weights / self._case_weight)
+        is_spike = find_spikes(model, additive, cases, self._touched_states, self._n_states + 1)
         is_binned = [bool(self._table.variables[node].cuts) for node in self._forest.nodes]
         is_spike &= np.append(np.repeat(is_binned, self._forest.sizes), False)
         spikes = indicators(self._state_of_row[:, None], len(is_spike))[:, np.flatnonzero(is_spike)]
@@ -121,7 +124,7 @@ class Descent:
         matrix = sparse.hstack([model.design.matrix, _SPIKE_DEVIATION * spikes], format="csr")
         patterns = Patterns.of(matrix[model.configurations], np.array([0, matrix.shape[1]]))
         coefficients = np.pad(model.by_class(additive), ((0, spikes.shape[1]), (0, 0)))
-        precisions = np.append(self._precisions, np.ones(spikes.shape[1]))
+        precisions = np.append(self._precisions, np.full(spikes.shape[1], self._case_weight))
         touched = np.arange(len(self._touched_states), dtype=np.uint32).repeat(n_classes)
         states = self._touched_states.astype(np.uint32)[touched]
         indexed = kernel.Rows(rows.slots, rows.classes.astype(np.int64), touched, states)
@@ -135,7 +138,8 @@ class Descent:
         basis, is_used = self._basis(recipe.texture), self._used_lanes(effort)
         n_patterns = basis.matrix.shape[1]
 
-        ridges = np.append(np.full(n_patterns - 1, _RIDGE * share), 0.0)  # The bias is free.
+        own_share = share * self._case_weight  # These penalties were not tuned on the weights.
+        ridges = np.append(np.full(n_patterns - 1, _RIDGE * own_share), 0.0)  # The bias is free.
         first = self._rng.normal(0, _START_DEVIATION, (n_patterns, is_used.size))
         own = Adam.starting_at(first, Patterns.of(*basis), ridges, _DECAYS)
         ridges = _STEPS_A_ROUND * share * start.precisions
@@ -150,7 +154,7 @@ class Descent:
             pace = (1 + math.cos(math.pi * done / n_rounds)) / 2
             rates = recipe.rate * pace, _SHARED_RATE * pace
             # The lasso grows from 0, or it would empty the subgroups before they differ.
-            lasso = recipe.lasso * share * min(2 * done / n_rounds, 1) ** 2
+            lasso = recipe.lasso * own_share * min(2 * done / n_rounds, 1) ** 2
             drawn = next(stream).reshape(_STEPS_A_ROUND, batch_rows)
             kernel.run_round(start.rows, drawn, noise, chunk, own, shared, rates, lasso, done)
         self.n_rows_seen += n_rounds * _STEPS_A_ROUND * batch_rows
@@ -161,13 +165,13 @@ class Descent:
         return self._as_subgroups(start.matrix @ shared.result()[:, : self._n_classes], deviations)
 
     def sample(self, rows: RowIndex) -> Sample:
-        """Find the forest's configurations and states that each row has."""
+        """Find the forest's configurations and states that each row has, and weigh it in cases."""
         found = self._model.configurations[rows.slots // self._n_classes]
         found = found[found != self._prior_row].reshape(len(found), -1)
         found = np.where(found > self._prior_row, found - 1, found)
         touches = indicators(found, len(self._forest.states))
         states = indicators(self._forest.states[found], self._n_states)
-        return Sample(touches, states, rows.classes, rows.weights)
+        return Sample(touches, states, rows.classes, rows.weights / self._case_weight)
 
     def _as_subgroups(self, shared: Floats, deviations: Floats) -> Subgroups:
         """Make biases of the class's prior in ``shared``, and of the last row of deviations."""
@@ -189,3 +193,10 @@ class Descent:
         absent[~is_used] = _ABSENT_SCORE
         choices = stand_ins(self._table, kernel.STAND_INS, recipe.is_blurred)
         return kernel.Noise(dropped, absent, choices, self._rng.integers(2**63, size=1, dtype="u8"))
+
+
+def _weight_of_a_case(table: EncodedTable, rows: RowIndex) -> float:
+    """Find the unit of the weights. Fifty copies of every row are no more evidence than one."""
+    if copies_by_chance(table, rows.slots.T, rows.classes, rows.weights) is None:
+        return float(np.median(rows.weights))
+    return 1.0

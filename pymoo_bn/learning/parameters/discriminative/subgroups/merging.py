@@ -9,8 +9,11 @@ from pymoo_bn.network.tables.mixture_parts import Subgroups
 from pymoo_bn.support.arrays import Floats, Ints
 from pymoo_bn.support.progress import tracked
 
-_ALLOWED_DIVERGENCE = 0.01
-"""All merges together may move the predictions by this share of the training loss, in KL."""
+_ALLOWED_DIVERGENCES = (0.01, 0.004)
+"""The merges of a pass may move the predictions by this share of the training loss, in KL.
+
+Each subgroup gets an equal part, so the second pass matters where the first left only a few.
+"""
 _LEAST_CHANCE = 1e-3
 """A class's subgroups are compared on the rows in which it is at least so probable."""
 _TYPICAL_ROWS = 300
@@ -26,20 +29,26 @@ def merge_subgroups(subgroups: Subgroups, sample: Sample, may_merge: bool) -> Su
     log_normalisers = logsumexp(by_class, axis=1, keepdims=True)
     log_chances = by_class - log_normalisers
     loss = -(sample.weights * log_chances[np.arange(len(by_class)), sample.classes]).sum()
-    allowance = _ALLOWED_DIVERGENCE * loss / len(subgroups.classes)
 
-    classes: list[_Class] = []
-    n_spare = len(subgroups.classes) - by_class.shape[1]
-    for label in tracked(range(by_class.shape[1]), "merging"):
+    classes = []
+    for label in range(by_class.shape[1]):
         own, chances = subgroups.classes == label, log_chances[:, label]
         rows = np.flatnonzero(chances >= min(np.log(_LEAST_CHANCE), chances.max()))
         offsets = sample.touches[rows] @ subgroups.shared[:, [label]] - log_normalisers[rows]
         parts = subgroups.biases[own], subgroups.deviations[:, own]
         classes.append(_Class(*parts, sample.states[rows], offsets, sample.weights[rows]))
-        for source in np.argsort(classes[-1].masses, kind="stable").tolist():
-            # The last division stays, so that a network without subgroups is the additive one.
-            if may_merge and n_spare > 1 and classes[-1].try_to_merge(source, allowance):
-                n_spare -= 1
+
+    n_left, last_allowance = len(subgroups.classes), 0.0
+    for share in _ALLOWED_DIVERGENCES:
+        allowance = share * loss / n_left
+        if not may_merge or allowance <= last_allowance:
+            break
+        for each in tracked(classes, "merging"):
+            for source in each.smallest_first():
+                # The last division stays, so that a network without subgroups is the additive one.
+                if n_left > len(classes) + 1 and each.try_to_merge(source, allowance):
+                    n_left -= 1
+        last_allowance = allowance
 
     biases, deviations = zip(*(each.largest_first() for each in classes), strict=True)
     labels = np.arange(len(classes)).repeat([len(own) for own in biases])
@@ -112,6 +121,11 @@ class _Class:
         biases[into] = part * biases[source] + (1 - part) * biases[into] + shift
         deviations[:, into] = part * deviations[:, source] + (1 - part) * deviations[:, into]
         return True
+
+    def smallest_first(self) -> list[int]:
+        """List the subgroups that are left, by rising mass."""
+        order = np.argsort(self.masses, kind="stable")
+        return order[self._is_kept[order]].tolist()
 
     def largest_first(self) -> tuple[Floats, Floats]:
         """Return the biases and the deviations of the subgroups that are left, by falling mass."""

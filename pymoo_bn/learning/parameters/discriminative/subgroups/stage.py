@@ -32,7 +32,7 @@ _MOST_TERMS_A_ROW = 2**15
 """A row costs a term for each column and subgroup, so wide tables get fewer subgroups."""
 _SIZE_FOR_A_FOLD = 64
 """Each further inner fold must be paid for by room for so many subgroups in a class."""
-_FEWEST_ROWS, _ROWS_A_SUBGROUP = 50, 4
+_FEWEST_ROWS, _ROWS_A_SUBGROUP = 100, 4
 """The distinct rows that subgroups need at all, and for each of them."""
 _ROWS_A_COLUMN = 4
 """With fewer rows, the columns' own effects are hard enough to find, and subgroups only lose."""
