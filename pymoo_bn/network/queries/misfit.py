@@ -6,10 +6,13 @@ import numpy as np
 
 from pymoo_bn.errors import TooLargeError
 from pymoo_bn.network.inference.propagation import Propagation
+from pymoo_bn.network.tables.hidden_nodes import hub_sizes
 from pymoo_bn.network.training_rows import TrainingRows
-from pymoo_bn.support.arrays import run_starts
+from pymoo_bn.support.arrays import Floats, run_starts
 
 MOST_POINTS_UNWARNED = 2.5
+_MOST_OF_CHANCE = 1.25
+"""A joint model may be this many times as far from the rows' rates as sampling error puts them."""
 
 
 class Misfit(NamedTuple):
@@ -43,9 +46,16 @@ def measure_misfit(propagation: Propagation, rows: TrainingRows) -> Misfit:
     stated = joint[states] / np.maximum(joint[states].sum(axis=1, keepdims=True), 1e-300)
     rates = counts / totals[:, None]
     errors = np.abs(stated - rates) * totals[:, None]
-    by_column = np.add.reduceat(errors.sum(axis=1), starts) / np.add.reduceat(totals, starts) / 2
-    points = 100 * float(by_column.mean())
-    if points <= MOST_POINTS_UNWARNED:
+
+    def in_points(errors: Floats) -> float:
+        by_column = np.add.reduceat(errors.sum(axis=1), starts) / np.add.reduceat(totals, starts)
+        return 100 * float(by_column.mean()) / 2
+
+    # A binomial count is off by √(2 n p (1 − p) / π) on average, even where p is right.
+    points = in_points(errors)
+    by_chance = in_points(np.sqrt(2 / np.pi * totals[:, None] * stated * (1 - stated)))
+    is_chance = hub_sizes(layout)[2] > 1 and points <= _MOST_OF_CHANCE * by_chance
+    if points <= MOST_POINTS_UNWARNED or (is_chance and not rows.has_class_weights):
         return Misfit(points, "")
 
     # The example is the state with the largest squared error and, on a tie, the rarer class.
@@ -56,9 +66,7 @@ def measure_misfit(propagation: Propagation, rows: TrainingRows) -> Misfit:
     if rows.has_class_weights:
         advice = "Class weights shift every rate, so fit without them, and set costs instead."
     else:
-        advice = (
-            'Unless the rows are very few, the default, parameters="auto", gets such rates right.'
-        )
+        advice = 'With enough rows, the default, parameters="auto", gets such rates right.'
     return Misfit(
         points,
         f"This network misstates P({target.name} | one column) by {points:.1f} points on average: "

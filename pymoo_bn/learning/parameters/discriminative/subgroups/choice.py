@@ -28,7 +28,7 @@ _SCALE_STEP, _MOST_SCALE_STEPS = 1.12, 5
 
 TRIAL_SIZE, _TRIAL_SIZE_IN_ALL = 32, 256
 """The subgroups of a trial in a class, which are halved past so many in all classes together."""
-_MEMBER_SIZE, _MEMBERS, _MOST_MEMBERS, _MOST_IN_ALL = 32, 2, 4, 2_400
+_MEMBER_SIZE, _MEMBERS, _MOST_MEMBERS, _MOST_IN_ALL = 32, 4, 8, 3_600
 """A member's subgroups in a class. A committee has more members where subgroups gain much."""
 _LARGE_GAIN = 0.1
 
