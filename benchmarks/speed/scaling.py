@@ -12,12 +12,12 @@ CASES = (
     ("ten times the rows", 1_000_000, 3, SEARCH),
     ("L-SHADE", 10_000, 6, SEARCH),
     ("ten times the cells", 10_000, 19, SEARCH),
-    ("regularized", 100_000, 3, {}),
+    ("regularized", 100_000, 3, {"parameters": "regularized"}),
+    ("ten times the rows", 1_000_000, 3, {"parameters": "regularized"}),
+    ("the default", 100_000, 3, {}),
     ("ten times the rows", 1_000_000, 3, {}),
-    ("subgroups", 100_000, 3, {"subgroups": "auto"}),
-    ("ten times the rows", 1_000_000, 3, {"subgroups": "auto"}),
-    ("subgroups, on numbers", 100_000, None, {"subgroups": "auto"}),
-    ("ten times the rows", 1_000_000, None, {"subgroups": "auto"}),
+    ("the default, on numbers", 100_000, None, {}),
+    ("ten times the rows", 1_000_000, None, {}),
 )
 
 
