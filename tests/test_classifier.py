@@ -19,9 +19,7 @@ def split(name):
 
 
 @pytest.mark.filterwarnings("ignore::pymoo_bn.errors.DataWarning")
-@parametrize_with_checks(
-    [BNClassifier(), BNClassifier("nb", "bayes"), BNClassifier("kdb")]
-)
+@parametrize_with_checks([BNClassifier(), BNClassifier("nb", "bayes"), BNClassifier("kdb")])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -4,7 +4,7 @@ from benchmarks.speed.tables import large_table
 from benchmarks.speed.timing import in_own_process, print_table
 from pymoo_bn import fit_network
 
-CASES = [(name, "regularized") for name in ("adult", "letter", "connect-4")]
+CASES = [(name, "auto") for name in ("adult", "letter", "connect-4")]
 CASES += [(name, learner) for name in ("letter", "connect-4") for learner in ("exact", "memetic")]
 
 

@@ -17,6 +17,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 ROUNDS = 7
+PLAIN = {"parameters": "regularized"}
 SUITE = "problems: {data: [chess, german, vehicle]}\nalgorithms: [jade, lshade, bayes]\n"
 
 
@@ -99,7 +100,7 @@ def cases():
             get_problem("sphere", n_var=100), bn.JADE(200), ("n_eval", 100_000)
         ),
         "threads": lambda: search("waveform-21", 2),
-        "scaling: regularized": lambda: fit([chain_table(100_000)]),
+        "scaling: regularized": lambda: fit([chain_table(100_000)], **PLAIN),
         "scaling: lshade": lambda: fit([chain_table(100_000)], parameters="lshade", budget=4000),
         "startup": lambda: command("fit", "chess", "--parameters", "lshade"),
         "startup: --help": lambda: command("--help"),
@@ -110,7 +111,7 @@ def cases():
         "exact": lambda: fit(built_in(), parameters="exact"),
         "runner": suite,
         "reading": reading,
-        "regularized": lambda: fit(built_in(), parameters="regularized"),
+        "regularized": lambda: fit(built_in(), **PLAIN),
         "subgroups: fit": lambda: fit(built_in("chess", "vehicle"), subgroups="auto"),
     }
     uses = {
@@ -122,11 +123,11 @@ def cases():
         "impute": lambda network, _, with_gaps: lambda: network.impute(with_gaps[:500]),
     }
     for use, call in uses.items():
-        found[f"scoring: {use}"] = functools.partial(asking, call, "vehicle")
+        found[f"scoring: {use}"] = functools.partial(asking, call, "vehicle", **PLAIN)
         found[f"subgroups: {use}"] = functools.partial(asking, call, "vehicle", subgroups=8)
     for name in ("adult", "connect-4", "letter"):
         if (data := large_table(name)) is not None:
-            found[f"large: {name}"] = functools.partial(fit, [data])
+            found[f"large: {name}"] = functools.partial(fit, [data], **PLAIN)
     return found
 
 

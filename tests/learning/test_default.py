@@ -17,7 +17,7 @@ from pymoo_bn import (
 )
 from tests.reference import misfit
 
-ARCS = [("class", "A0"), ("class", "A1"), ("A0", "A1")]
+ARCS = [("A0", "A1"), *(("class", name) for name in load_dataset("corral").columns[:-1])]
 
 
 @pytest.mark.parametrize(
@@ -110,3 +110,13 @@ def test_two_rows_are_enough(structure):
     found = fit_network(data, structure=structure, seed=1).predict_proba(data)
     np.testing.assert_allclose(found.sum(axis=1), 1)
     assert found["no"].iloc[0] >= found["no"].iloc[1]
+
+
+def test_a_misfit_that_sampling_error_explains_brings_no_warning():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.integers(8, size=(300, 3))).astype(str).add_prefix("x") + "th"
+    network = fit_network(data.assign(y=[f"c{at % 60}" for at in range(300)]), seed=1)
+    assert network.misfit > 2.5
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        network.query("y", {"x0": "0th"})

@@ -141,3 +141,14 @@ def test_a_dict_is_one_row(settings):
         )
     with pytest.raises(BNError, match="A dict is one row"):
         network.predict_proba(data.to_dict("list"))
+
+
+@pytest.mark.filterwarnings("ignore::pymoo_bn.errors.DataWarning")
+def test_an_unknown_column_that_barely_matters_gets_a_small_reason():
+    rng = np.random.default_rng(0)
+    cause, noise, blur = rng.normal(size=(3, 2000))
+    data = pd.DataFrame({"cause": cause, "twin": cause + blur / 2, "noise": noise})
+    data["y"] = rng.logistic(size=2000) < 3 * cause
+    why = fit_network(data, seed=1).reasons(pd.DataFrame({"twin": [-1.5, 1.5]}))
+    sizes = why.contributions.abs().mean()
+    assert sizes["cause"] > 2 > 0.3 > sizes["noise"]

@@ -8,7 +8,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 
-from pymoo_bn import BayesianNetwork, BNError, fit_network, plot_network
+from pymoo_bn import BayesianNetwork, BNError, DataWarning, fit_network, plot_network
+from pymoo_bn.data.variable import CODE_TYPE
+from pymoo_bn.network.tables import mixture
+from pymoo_bn.network.tables.hidden_nodes import with_fewer_profiles
+from pymoo_bn.network.tables.mixture import Mixture
+from pymoo_bn.network.tables.mixture_parts import Profiles, Subgroups
 from tests import reference
 from tests.reference import planted_table, random_mixture, seeds
 
@@ -37,6 +42,60 @@ def test_predictions_and_likelihoods_are_those_of_the_tables(seed):
     assert network.log_likelihood(rows) == pytest.approx(joints.sum())
     for node in network.nodes:
         np.testing.assert_allclose(network.cpt(node).sum(axis=1), 1)
+
+
+def enumerated(network):
+    """List every case of a network, with the product of its tables."""
+    states = [network.variable(node).states for node in network.nodes]
+    codes = np.indices([len(each) for each in states]).reshape(len(states), -1)
+    chances = np.ones(codes.shape[1])
+    for node in network.nodes:
+        family = [network.nodes.index(name) for name in (*network.structure.parents(node), node)]
+        table = network.cpt(node).to_numpy().reshape([len(states[at]) for at in family])
+        chances *= table[tuple(codes[family])]
+    return dict(zip(network.nodes, codes, strict=True)), pd.Series(chances)
+
+
+@given(seeds)
+def test_a_table_is_that_of_the_expanded_network_with_the_hidden_nodes_summed_out(seed):
+    network, data, _ = random_mixture(seed)
+    assert set(network.nodes) == set(data) == {node for edge in network.edges for node in edge}
+    cases, chances = enumerated(network.expanded())
+    assert set(cases) == {*data, *network.hidden}
+    for node in network.nodes:
+        family = [cases[name] for name in (*network.structure.parents(node), node)]
+        joint = chances.groupby(family).sum().to_numpy()
+        rows = joint.reshape(-1, network.variable(node).size)
+        np.testing.assert_allclose(network.cpt(node), rows / rows.sum(axis=1, keepdims=True))
+
+
+def test_free_parameters_are_the_directions_in_which_the_parts_move_the_distribution():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.integers(2, size=(60, 8))).add_prefix("a")
+    fitted = fit_network(data, subgroups=2, seed=1).tables
+    layout, classes = with_fewer_profiles(fitted.layout, 1), fitted.subgroups.classes
+    shapes = [part.shape for part in (*fitted.subgroups[1:], fitted.profiles.log_factors[:1])]
+    parts, cases = [rng.normal(size=shape) for shape in shapes], np.indices([2] * 8).reshape(8, -1)
+
+    def moved(step):
+        *own, factors = (part + step * rng.normal(size=part.shape) for part in parts)
+        return Mixture(layout, Subgroups(classes, *own), Profiles(factors, np.ones(1)))
+
+    codes = np.vstack([cases, -np.ones(256)]).astype(CODE_TYPE)
+    changes = [
+        (moved(1e-7).log_joint(codes) - moved(0).log_joint(codes)).ravel() for _ in range(80)
+    ]
+    assert BayesianNetwork(moved(0)).n_free_parameters == np.linalg.matrix_rank(changes, 1e-11)
+
+
+def test_a_large_export_has_fewer_profiles_and_the_same_posteriors(planted, tmp_path, monkeypatch):
+    network, data = planted
+    monkeypatch.setattr(mixture, "_MOST_EXPANDED_CELLS", network.n_cells // 3)
+    with pytest.warns(DataWarning, match="fewer profiles"):
+        pickle.loads(pickle.dumps(network)).save(tmp_path / "model.bif")
+    loaded = BayesianNetwork.load(tmp_path / "model.bif")
+    assert loaded.n_cells <= network.n_cells // 3
+    np.testing.assert_allclose(loaded.predict_proba(data), network.predict_proba(data), atol=1e-9)
 
 
 @given(seeds)
@@ -122,9 +181,11 @@ def test_a_damaged_mixture_is_refused(planted, tmp_path, key):
         BayesianNetwork.load(tmp_path / "model.json")
 
 
-def test_the_graph_shows_the_hidden_nodes(planted):
+def test_the_graph_shows_hidden_nodes_only_once_expanded(planted):
     network, _ = planted
-    assert {text.get_text() for text in plot_network(network).axes[0].texts} >= set(network.nodes)
+    for each, wanted in ((network, set()), (network.expanded(), set(network.hidden))):
+        shown = {text.get_text() for text in plot_network(each).axes[0].texts}
+        assert shown >= set(network.nodes) and shown & set(network.hidden) == wanted
 
 
 def test_its_arcs_serve_as_a_structure(planted):

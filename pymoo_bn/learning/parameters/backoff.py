@@ -41,13 +41,14 @@ class _Cases(NamedTuple):
     codes: Ints
     weights: Floats
     removed: Floats
-    """The weight that leaves the counts with one case: all its row's, unless copies are chance."""
+    """The weight that leaves the counts with one case: its row's, over its copies by chance."""
 
 
 def backoff(task: Task, layout: Layout) -> Learned:
     """Smooth each table's counts, as strongly as predicts left-out rows best."""
-    table, cases = task.table, _distinct_cases(task.table)
-    counts, cells = count_cells(layout, table), np.empty(layout.n_cells)
+    table, cells = task.table, np.empty(layout.n_cells)
+    counts = count_cells(layout, table)
+    cases = _distinct_cases(table, layout, counts)
     for node in tracked(range(len(layout.variables)), "tables"):
         members = [*_in_order(table, layout.parents[node], node), node]
         axes = [layout.family(node).index(member) for member in members]
@@ -73,15 +74,39 @@ def backoff(task: Task, layout: Layout) -> Learned:
     return Learned(Dense(layout, cells))
 
 
-def _distinct_cases(table: EncodedTable) -> _Cases:
+def _distinct_cases(table: EncodedTable, layout: Layout, counts: Floats) -> _Cases:
     kept, weights = table.distinct_rows(range(len(table.variables)))
     codes = table.codes[:, kept]
     copies = copies_by_chance(
         table, codes[table.attribute_nodes], codes[table.target_index], weights
     )
-    removed = weights if copies is None else weights / copies
-    step = -(-len(kept) // _MOST_CASES)
-    return _Cases(codes[:, ::step], weights[::step], removed[::step])
+    sampled = slice(None, None, -(-len(kept) // _MOST_CASES))
+    codes, weights = codes[:, sampled], weights[sampled]
+    if copies is not None:
+        return _Cases(codes, weights, weights / copies[sampled])
+    # A common row still repeats by chance, as often as the other rows lead one to expect.
+    expected = table.weights.sum() * _chances_from_other_rows(layout, counts, codes, weights)
+    return _Cases(codes, weights, weights / np.maximum(np.minimum(expected, weights), 1))
+
+
+def _chances_from_other_rows(
+    layout: Layout, counts: Floats, codes: Ints, weights: Floats
+) -> Floats:
+    """Estimate each row's probability from the counts without it, plus half a case a cell."""
+    chances = np.ones(len(weights))
+    for node in range(len(layout.variables)):
+        others, totals = _without_own(
+            layout.table(counts, node), codes[list(layout.family(node))], weights
+        )
+        chances *= (others + 0.5) / (totals + 0.5 * layout.variables[node].size)
+    return chances
+
+
+def _without_own(counts: Floats, codes: Ints, removed: Floats) -> tuple[Floats, Floats]:
+    """Look up each case's cell in a table of counts, and the total of its row, less the case."""
+    cells = np.ravel_multi_index(tuple(codes), counts.shape, mode="clip")
+    totals = counts.sum(axis=-1).ravel()[cells // counts.shape[-1]]
+    return np.maximum(counts.ravel()[cells] - removed, 0), np.maximum(totals - removed, 0)
 
 
 def _in_order(table: EncodedTable, parents: tuple[int, ...], node: int) -> list[int]:
@@ -95,13 +120,7 @@ def _strengths(levels: list[Floats], members: list[int], cases: _Cases) -> Float
     """Choose each level's strength in turn, by the leave-one-out likelihood of the table's node."""
     is_known = (cases.codes[members] >= 0).all(axis=0)
     codes, removed = cases.codes[members][:, is_known], cases.removed[is_known]
-
-    # Each case's cell, and the total of its row, without the case itself
-    others, totals = [], []
-    for level in levels:
-        cells = np.ravel_multi_index(tuple(codes), level.shape, mode="clip")
-        others.append(np.maximum(level.ravel()[cells] - removed, 0))
-        totals.append(np.maximum(level.sum(axis=-1).ravel()[cells // level.shape[-1]] - removed, 0))
+    others, totals = zip(*(_without_own(level, codes, removed) for level in levels), strict=True)
 
     strengths = np.full(len(levels), _USUAL_STRENGTH)
     costs = _COST_OF_A_DOUBLING * np.log2(_STRENGTHS / _USUAL_STRENGTH) ** 2

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pymoo_bn import BNError, fit_network
+from pymoo_bn import BNError, fit_network, load_dataset
+from pymoo_bn.network.formats import sql
 from tests.reference import planted_table, random_mixture, random_network
 
 pytestmark = pytest.mark.filterwarnings("ignore::pymoo_bn.errors.DataWarning")
@@ -99,6 +100,20 @@ def test_fitted_subgroups(run):
     data = planted_table(0, 600)[0]
     network = fit_network(data, subgroups=5, seed=1)
     np.testing.assert_allclose(run(network, data[:30]), network.predict_proba(data[:30]), atol=1e-9)
+
+
+def test_classes_whose_scores_do_not_fit_into_one_step(run, monkeypatch):
+    data = load_dataset("lymphography")
+    network = fit_network(data, subgroups=4, seed=1)
+    monkeypatch.setattr(sql, "_groups_of_classes", lambda *_: [range(1), range(1, 3), range(3, 4)])
+    np.testing.assert_allclose(run(network, data[:30]), network.predict_proba(data[:30]), atol=1e-9)
+
+
+def test_no_step_of_a_query_on_many_classes_passes_the_limit_on_columns(tmp_path):
+    data = pd.DataFrame({"a": np.arange(600) % 7, "y": [f"c{at % 200}" for at in range(600)]})
+    fit_network(data, subgroups=6, penalty=1, seed=1).save(tmp_path / "model.sql")
+    steps = (tmp_path / "model.sql").read_text().split("SELECT")
+    assert 600 < max(step.count(",\n") + 1 for step in steps) <= 1600
 
 
 def test_what_an_engine_could_not_run_is_refused(tmp_path):
