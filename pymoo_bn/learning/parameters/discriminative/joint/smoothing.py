@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import matrix_power
 
 from pymoo_bn.data.variable import Variable
 from pymoo_bn.learning.parameters.discriminative.batches import indicators
@@ -17,13 +18,15 @@ from pymoo_bn.network.inference.forest import Forest
 from pymoo_bn.network.inference.passes import marginals_of_tables
 from pymoo_bn.support.arrays import Floats
 
-_PRIOR_OF_ALL_ROWS, _PRIOR_OF_A_PROFILE, _PRIOR_OF_A_MARGIN = 0.5, 4.0, 0.1
+_PRIOR_OF_ALL_ROWS, _PRIOR_OF_A_PROFILE, _PRIOR_OF_A_MARGIN = 0.5, 4.0, 0.5
 """The weights of the priors, in rows for each value of the attribute."""
-_INDEPENDENT_SHARE, _COMMON_SHARE = 0.02, 0.3
+_INDEPENDENT_SHARE, _COMMON_SHARE = 0.02, 0.6
 """The prior of all rows has this share of independence, and a profile's this share of all rows'."""
 _SPILL, _BINS_FOR_FULL_SPILL = 0.17, 24
 """A blur moves this share of a bin's rows to each neighbour, and less where the bins are wider."""
 _BLURS_OF_ALL_ROWS, _SCALINGS = 3, 3
+_STRENGTHS = 2.0 ** np.arange(-4, 8)
+"""The weights of independence, in rows, among which each table of all rows chooses."""
 _TINY = 1e-9
 
 
@@ -46,7 +49,13 @@ class Smoother:
         prior = _INDEPENDENT_SHARE * of_givens[self._givens] * self._margins[forest.states]
         prior += self._blurred(counts, _BLURS_OF_ALL_ROWS)
         prior = self._scaled(prior, of_givens, total * self._margins, 3 * _SCALINGS)
-        self._common = self._conditionals(counts, of_givens, prior, _PRIOR_OF_ALL_ROWS)
+        common = self._conditionals(counts, of_givens, prior, _PRIOR_OF_ALL_ROWS)
+
+        # A loose relation also leans on independence, or an unseen pair would seem impossible.
+        totals, strengths = of_givens[self._givens], self._strengths(counts)
+        self._common = (totals * common + strengths * self._margins[forest.states]) / (
+            totals + strengths
+        )
 
     def shares(self, counts: Floats, masses: Floats) -> Floats:
         """Compute each profile's share of its rows in each configuration, with a row a profile.
@@ -71,6 +80,24 @@ class Smoother:
         # P(parent, attribute) = P(parent) P(attribute | parent)
         tables *= marginals_of_tables(self._forest, tables).givens[self._givens]
         return np.ascontiguousarray(tables.T)
+
+    def _strengths(self, counts: Floats) -> Floats:
+        """Weigh independence in each table, in rows, by the leave-one-out likelihood."""
+        starts, margins = self._forest.starts, self._margins[self._forest.states]
+
+        # A row that is left out takes its part of its cell's blurred count with it.
+        own_part = np.minimum(counts, 1)
+        for blur in self._blurs:
+            own_part *= matrix_power(blur, _BLURS_OF_ALL_ROWS).diagonal()[:, None]
+        blurred = self._blurred(counts, _BLURS_OF_ALL_ROWS)
+        others = np.maximum(blurred - own_part, 0)
+        totals = np.maximum((self._by_given @ blurred)[self._givens] - own_part, 0)
+
+        # Each table takes the strength under which the other rows predict each row best.
+        chances = (others + _STRENGTHS * margins) / (totals + _STRENGTHS)
+        best = np.add.reduceat(counts * np.log(chances), starts[:-1]).argmax(axis=1)
+        strengths: Floats = _STRENGTHS[best].repeat(np.diff(starts))[:, None]
+        return strengths
 
     def _conditionals(
         self, counts: Floats, of_givens: Floats, prior: Floats, weight: float
