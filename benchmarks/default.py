@@ -67,16 +67,18 @@ def scores(training, test, structure, parameters):
 
 
 def structures():
-    """Each half of a data set trains once. Misfit is that of a fit on all rows."""
+    """Each half of a data set trains once. Misfit is that of the default's fit on all rows."""
     for name in list_datasets().index:
         data = load_dataset(name)
         sides = train_test_split(data, test_size=0.5, random_state=7, stratify=data["class"])
         for structure in ("tan", "kdb", "pso"):
             for parameters in ("auto", "regularized", "bayes"):
                 both = [scores(*pair, structure, parameters) for pair in (sides, sides[::-1])]
-                whole = fit_network(data, structure=structure, parameters=parameters, seed=1)
-                label = {"table": name, "method": f"{structure} + {parameters}"}
-                yield label | pd.DataFrame(both).mean().to_dict() | {"misfit": whole.misfit}
+                found = {"table": name, "method": f"{structure} + {parameters}"}
+                found |= pd.DataFrame(both).mean().to_dict()
+                if parameters == "auto":
+                    found["misfit"] = fit_network(data, structure=structure, seed=1).misfit
+                yield found
 
 
 def synthetic(kind, n_rows, n_columns, seed):
@@ -121,7 +123,8 @@ def main():
         results = pd.DataFrame(records).drop(columns="table")
         if "method" in results:
             results = results.groupby("method", sort=False)
-        print(f"\n{name}\n{results.agg(['mean', 'max']).round(4).to_string()}\n", flush=True)
+        summary = results.agg(["mean", "median", "max"]).round(4)
+        print(f"\n{name}\n{summary.to_string()}\n", flush=True)
 
 
 if __name__ == "__main__":

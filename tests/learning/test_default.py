@@ -103,6 +103,17 @@ def test_a_column_stands_in_for_its_absent_twin():
     np.testing.assert_allclose(found, wanted, atol=0.07)
 
 
+@pytest.mark.filterwarnings("ignore::pymoo_bn.errors.DataWarning")
+def test_a_pair_that_the_rows_lack_by_chance_stays_possible():
+    """The columns are independent, so each of the 144 pairs has a probability of 1/144."""
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.integers(12, size=(200, 2)), columns=["a", "b"]).astype(str) + "th"
+    assert len(data.drop_duplicates()) < 120
+    network = fit_network(data.assign(y=rng.choice(["no", "yes"], 200)), seed=1)
+    found = np.array([network.query("b", {"a": a}) for a in data["a"].unique()])
+    assert 1 / 12 / 20 < found.min() < found.max() < 0.5
+
+
 @pytest.mark.parametrize("structure", ["tan", "kdb"])
 @pytest.mark.filterwarnings("ignore::pymoo_bn.errors.DataWarning")
 def test_two_rows_are_enough(structure):

@@ -22,6 +22,13 @@ class Misfit(NamedTuple):
     """What to tell a user, or "" if the misfit is small."""
 
 
+def errors_by_chance(totals: Floats, stated: Floats) -> Floats:
+    """Bound the mean error in each state's counts of the classes, where ``stated`` is right."""
+    # A binomial count is off by √(2 n p (1 − p) / π) on average.
+    errors: Floats = np.sqrt(2 / np.pi * totals[:, None] * stated * np.abs(1 - stated))
+    return _MOST_OF_CHANCE * errors
+
+
 def measure_misfit(propagation: Propagation, rows: TrainingRows) -> Misfit:
     """Compare the rates. Where that costs too much, the columns nearest the roots stand for all."""
     layout = propagation.layout
@@ -51,10 +58,8 @@ def measure_misfit(propagation: Propagation, rows: TrainingRows) -> Misfit:
         by_column = np.add.reduceat(errors.sum(axis=1), starts) / np.add.reduceat(totals, starts)
         return 100 * float(by_column.mean()) / 2
 
-    # A binomial count is off by √(2 n p (1 − p) / π) on average, even where p is right.
-    points = in_points(errors)
-    by_chance = in_points(np.sqrt(2 / np.pi * totals[:, None] * stated * (1 - stated)))
-    is_chance = hub_sizes(layout)[2] > 1 and points <= _MOST_OF_CHANCE * by_chance
+    points, by_chance = in_points(errors), in_points(errors_by_chance(totals, stated))
+    is_chance = hub_sizes(layout)[2] > 1 and points <= by_chance
     if points <= MOST_POINTS_UNWARNED or (is_chance and not rows.has_class_weights):
         return Misfit(points, "")
 

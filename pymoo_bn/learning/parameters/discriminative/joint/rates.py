@@ -1,6 +1,7 @@
 """Moving the profiles so that the class's rate given one column is that of the training rows."""
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -10,6 +11,7 @@ from pymoo_bn.network.cells import families_of
 from pymoo_bn.network.counting import count_rows
 from pymoo_bn.network.inference.forest import Forest
 from pymoo_bn.network.inference.passes import WeightedForest, as_factors
+from pymoo_bn.network.queries.misfit import errors_by_chance
 from pymoo_bn.network.tables.mixture_parts import Profiles, Subgroups
 from pymoo_bn.support.arrays import Floats
 from pymoo_bn.support.lbfgs import descend
@@ -19,6 +21,8 @@ _STAGES = ((0.05, 25), (0.01, 40), (0.002, 60), (0.0004, 80))
 """Each stage's weight on the rows' likelihood, where a column's rates have 1, and gradients."""
 _SMALL_MISFIT = 0.02
 """No further stage is run once the mean total variation of P(class | one column) is below this."""
+_PRICE_OF_A_NAT = 0.1
+"""Within sampling error, a stage must cut the misfit by this for each nat that a column loses."""
 _TOLERANCE = 1e-5
 _LEAST_CURVATURE = 1e-4
 """A coordinate is scaled by its share of the rows plus this, which evens out the curvature."""
@@ -28,32 +32,55 @@ _LARGEST_TILT = 1e-5
 """The size of the finite difference that measures the gradient, in logarithms."""
 
 
-def rates_of(forest: Forest, table: EncodedTable) -> Floats:
-    """Compute the rows' share in each state and class, in shape (n_states, n_classes)."""
+def counts_of(forest: Forest, table: EncodedTable) -> Floats:
+    """Count the rows in each state and class, in shape (n_states, n_classes)."""
     pairs = families_of([(node, table.target_index) for node in forest.nodes], table.sizes)
     counts = count_rows(pairs, table.codes, table.weights)
-    return counts.reshape(forest.state_starts[-1], -1) / table.weights.sum()
+    return counts.reshape(forest.state_starts[-1], -1)
 
 
 def match_rates(
-    model: WeightedForest, subgroups: Subgroups, start: Profiles, wanted: Floats, rates: Floats
+    model: WeightedForest, subgroups: Subgroups, start: Profiles, wanted: Floats, counts: Floats
 ) -> Profiles:
     """Maximise a composite likelihood over the profiles, by L-BFGS from EM's result::
 
         Σ rates[state, class] ln P(state, class) + weight × EM's bound on the mean ln P(row)
 
     EM alone matches pairs of attributes, and leaves the class to chance. The weight is lowered for
-    as long as the rates are far off. ``rates`` has shape (n_states, n_classes). ``wanted``,
+    as long as the rates are far off. ``counts`` has shape (n_states, n_classes). ``wanted``,
     (n_profiles, n_configurations), is the last M-step's target.
     """
-    cost = _CompositeCost(model, subgroups, start, wanted, rates)
+    cost = _CompositeCost(model, subgroups, start, wanted, counts)
     point = np.zeros(len(cost.scales))
+    before = cost.quality(point)
     for weight, n_gradients in tracked(_STAGES, "rates"):
-        point = descend(functools.partial(cost, weight), point, n_gradients, _TOLERANCE).x
-        if cost.misfit(point) < _SMALL_MISFIT:
+        moved = descend(functools.partial(cost, weight), point, n_gradients, _TOLERANCE).x
+        after = cost.quality(moved)
+
+        # Where the columns barely tell the class, only a wrecked joint model could follow the noise
+        # in the rates. Such a stage is undone.
+        if not _is_worth_it(before, after):
+            break
+        point, before = moved, after
+        if after.misfit < _SMALL_MISFIT:
             break
     factors, shares = cost.profiles_at(point)
     return Profiles(np.log(factors), shares)
+
+
+class _Quality(NamedTuple):
+    misfit: float
+    """The total variation of P(class | one column), as a mean over rows and columns."""
+    misfit_by_chance: float
+    """The most misfit that sampling error explains."""
+    nats: float
+    """EM's bound on the mean −ln P(row), for each column and up to a constant."""
+
+
+def _is_worth_it(before: _Quality, after: _Quality) -> bool:
+    if before.misfit > before.misfit_by_chance:
+        return True
+    return before.misfit - after.misfit >= _PRICE_OF_A_NAT * (after.nats - before.nats)
 
 
 class _CompositeCost:
@@ -65,10 +92,11 @@ class _CompositeCost:
         subgroups: Subgroups,
         start: Profiles,
         wanted: Floats,
-        rates: Floats,
+        counts: Floats,
     ) -> None:
-        self._model, self._subgroups, self._start, self._rates = model, subgroups, start, rates
+        self._model, self._subgroups, self._start, self._counts = model, subgroups, start, counts
         self._forest = forest = model.forest
+        self._rates = counts * (len(forest.nodes) / counts.sum())
         # EM's bound needs the rows' share in each profile, and in each of its configurations.
         self._expected = start.shares[:, None] * wanted
         curvatures = np.append(self._expected, start.shares * len(forest.nodes))
@@ -84,12 +112,18 @@ class _CompositeCost:
         factors = as_factors(self._forest, logs + step[: logs.size].reshape(logs.shape))
         return factors, softmax(np.log(shares) + step[logs.size :])
 
-    def misfit(self, point: Floats) -> float:
-        """Compute the total variation of P(class | one column), as a mean over rows and columns."""
+    def quality(self, point: Floats) -> _Quality:
+        """Measure how well the profiles at a point fit the rates, and the rows."""
         factors, shares = self.profiles_at(point)
-        joint = np.einsum("k,ksc->sc", shares, self._marginals(factors)[2]) + 1e-300
-        stated = joint * (self._rates.sum(axis=1) / joint.sum(axis=1))[:, None]
-        return float(np.abs(stated - self._rates).sum()) / 2 / len(self._forest.nodes)
+        log_normalisers, _, states = self._marginals(factors)
+        joint = np.einsum("k,ksc->sc", shares, states) + 1e-300
+        stated, totals = joint / joint.sum(axis=1, keepdims=True), self._counts.sum(axis=1)
+        errors = np.abs(stated * totals[:, None] - self._counts)
+        return _Quality(
+            misfit=errors.sum() / totals.sum() / 2,
+            misfit_by_chance=errors_by_chance(totals, stated).sum() / totals.sum() / 2,
+            nats=self._bound(factors, shares, log_normalisers) / len(self._forest.nodes),
+        )
 
     def __call__(self, weight: float, point: Floats) -> tuple[float, Floats]:
         """Compute the cost and its gradient, with this weight on EM's bound."""
@@ -103,8 +137,7 @@ class _CompositeCost:
         slopes = -self._rates / joint
 
         # The cost: EM's bound, and then the rates
-        excess = log_normalisers - np.log(shares) - self._least_log_normaliser
-        cost = weight * ((of_rows * excess).sum() - (self._expected * np.log(factors)).sum())
+        cost = weight * self._bound(factors, shares, log_normalisers)
         cost -= (self._rates * np.log(joint)).sum()
 
         # The rates' derivative by a log-factor is the covariance of its configuration with the
@@ -119,6 +152,11 @@ class _CompositeCost:
         by_shares = (joints * slopes).sum(axis=(1, 2)) - weight * of_rows
         by_shares = by_shares - shares * by_shares.sum()
         return cost, np.append(by_factors, by_shares) * self.scales
+
+    def _bound(self, factors: Floats, shares: Floats, log_normalisers: Floats) -> float:
+        """Compute EM's bound on the mean −ln P(row), up to a constant."""
+        excess = log_normalisers - np.log(shares) - self._least_log_normaliser
+        return float((self._start.shares * excess).sum() - (self._expected * np.log(factors)).sum())
 
     def _marginals(
         self, factors: Floats, tilt: Floats | None = None

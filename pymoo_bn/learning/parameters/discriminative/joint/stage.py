@@ -4,7 +4,7 @@ import numpy as np
 
 from pymoo_bn.data.task import Task
 from pymoo_bn.learning.parameters.discriminative.joint.profiles import first_clusters, fit_profiles
-from pymoo_bn.learning.parameters.discriminative.joint.rates import match_rates, rates_of
+from pymoo_bn.learning.parameters.discriminative.joint.rates import counts_of, match_rates
 from pymoo_bn.learning.parameters.discriminative.joint.smoothing import Smoother
 from pymoo_bn.learning.parameters.discriminative.subgroups.stage import SubgroupFit
 from pymoo_bn.network.tables.hidden_nodes import with_hidden
@@ -13,7 +13,7 @@ from pymoo_bn.network.tables.mixture_parts import Profiles
 
 _USUAL_PROFILES, _PROFILES_A_CLASS = 10, 1.25
 """A run of EM has the usual number of profiles, or more with many classes."""
-_ROWS_A_PROFILE, _ROWS_A_PROFILE_AND_COLUMN = 15, 0.5
+_ROWS_A_PROFILE, _ROWS_A_PROFILE_AND_COLUMN = 15, 4
 _MOST_NUMBERS, _MOST_NUMBERS_OF_TWO_RUNS = 40_000_000, 4_000_000
 """A query needs a number for each configuration, subgroup and profile, and so does each pass."""
 _DECIMALS = 3
@@ -36,9 +36,9 @@ def fit_joint(task: Task, fit: SubgroupFit, rng: np.random.Generator) -> Mixture
     shares = np.concatenate([profiles.shares for profiles, _ in runs]) / n_runs
     wanted = np.vstack([wanted for _, wanted in runs])
 
-    rates = rates_of(forest, task.table)
+    counts = counts_of(forest, task.table)
     log_factors, shares = match_rates(
-        model, subgroups, Profiles(log_factors, shares), wanted, rates
+        model, subgroups, Profiles(log_factors, shares), wanted, counts
     )
     layout = with_hidden(
         fit.layout, (subgroups.most_in_a_class, len(shares)), task.table.schema.kinds
