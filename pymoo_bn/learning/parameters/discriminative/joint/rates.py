@@ -1,7 +1,6 @@
 """Moving the profiles so that the class's rate given one column is that of the training rows."""
 
 import functools
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -21,8 +20,8 @@ _STAGES = ((0.05, 25), (0.01, 40), (0.002, 60), (0.0004, 80))
 """Each stage's weight on the rows' likelihood, where a column's rates have 1, and gradients."""
 _SMALL_MISFIT = 0.02
 """No further stage is run once the mean total variation of P(class | one column) is below this."""
-_PRICE_OF_A_NAT = 0.1
-"""Within sampling error, a stage must cut the misfit by this for each nat that a column loses."""
+_LEAST_GAIN = 0.2
+"""Where sampling error explains the misfit, a stage must remove this share of it."""
 _TOLERANCE = 1e-5
 _LEAST_CURVATURE = 1e-4
 """A coordinate is scaled by its share of the rows plus this, which evens out the curvature."""
@@ -52,35 +51,20 @@ def match_rates(
     """
     cost = _CompositeCost(model, subgroups, start, wanted, counts)
     point = np.zeros(len(cost.scales))
-    before = cost.quality(point)
+    misfit, by_chance = cost.misfit(point)
     for weight, n_gradients in tracked(_STAGES, "rates"):
         moved = descend(functools.partial(cost, weight), point, n_gradients, _TOLERANCE).x
-        after = cost.quality(moved)
+        new_misfit, new_by_chance = cost.misfit(moved)
 
         # Where the columns barely tell the class, only a wrecked joint model could follow the noise
-        # in the rates. Such a stage is undone.
-        if not _is_worth_it(before, after):
+        # in the rates. Such a stage gains little, and is undone.
+        if misfit <= by_chance and new_misfit > (1 - _LEAST_GAIN) * misfit:
             break
-        point, before = moved, after
-        if after.misfit < _SMALL_MISFIT:
+        point, misfit, by_chance = moved, new_misfit, new_by_chance
+        if misfit < _SMALL_MISFIT:
             break
     factors, shares = cost.profiles_at(point)
     return Profiles(np.log(factors), shares)
-
-
-class _Quality(NamedTuple):
-    misfit: float
-    """The total variation of P(class | one column), as a mean over rows and columns."""
-    misfit_by_chance: float
-    """The most misfit that sampling error explains."""
-    nats: float
-    """EM's bound on the mean −ln P(row), for each column and up to a constant."""
-
-
-def _is_worth_it(before: _Quality, after: _Quality) -> bool:
-    if before.misfit > before.misfit_by_chance:
-        return True
-    return before.misfit - after.misfit >= _PRICE_OF_A_NAT * (after.nats - before.nats)
 
 
 class _CompositeCost:
@@ -112,18 +96,13 @@ class _CompositeCost:
         factors = as_factors(self._forest, logs + step[: logs.size].reshape(logs.shape))
         return factors, softmax(np.log(shares) + step[logs.size :])
 
-    def quality(self, point: Floats) -> _Quality:
-        """Measure how well the profiles at a point fit the rates, and the rows."""
+    def misfit(self, point: Floats) -> tuple[float, float]:
+        """Compute the mean total variation of P(class | one column), and what chance explains."""
         factors, shares = self.profiles_at(point)
-        log_normalisers, _, states = self._marginals(factors)
-        joint = np.einsum("k,ksc->sc", shares, states) + 1e-300
+        joint = np.einsum("k,ksc->sc", shares, self._marginals(factors)[2]) + 1e-300
         stated, totals = joint / joint.sum(axis=1, keepdims=True), self._counts.sum(axis=1)
-        errors = np.abs(stated * totals[:, None] - self._counts)
-        return _Quality(
-            misfit=errors.sum() / totals.sum() / 2,
-            misfit_by_chance=errors_by_chance(totals, stated).sum() / totals.sum() / 2,
-            nats=self._bound(factors, shares, log_normalisers) / len(self._forest.nodes),
-        )
+        errors = np.abs(stated * totals[:, None] - self._counts).sum()
+        return errors / totals.sum() / 2, errors_by_chance(totals, stated).sum() / totals.sum() / 2
 
     def __call__(self, weight: float, point: Floats) -> tuple[float, Floats]:
         """Compute the cost and its gradient, with this weight on EM's bound."""
@@ -137,7 +116,8 @@ class _CompositeCost:
         slopes = -self._rates / joint
 
         # The cost: EM's bound, and then the rates
-        cost = weight * self._bound(factors, shares, log_normalisers)
+        excess = log_normalisers - np.log(shares) - self._least_log_normaliser
+        cost = weight * ((of_rows * excess).sum() - (self._expected * np.log(factors)).sum())
         cost -= (self._rates * np.log(joint)).sum()
 
         # The rates' derivative by a log-factor is the covariance of its configuration with the
@@ -152,11 +132,6 @@ class _CompositeCost:
         by_shares = (joints * slopes).sum(axis=(1, 2)) - weight * of_rows
         by_shares = by_shares - shares * by_shares.sum()
         return cost, np.append(by_factors, by_shares) * self.scales
-
-    def _bound(self, factors: Floats, shares: Floats, log_normalisers: Floats) -> float:
-        """Compute EM's bound on the mean −ln P(row), up to a constant."""
-        excess = log_normalisers - np.log(shares) - self._least_log_normaliser
-        return float((self._start.shares * excess).sum() - (self._expected * np.log(factors)).sum())
 
     def _marginals(
         self, factors: Floats, tilt: Floats | None = None
