@@ -100,9 +100,8 @@ def _gap_closed(training: Training) -> str:
         return ""
     goal = "optimum" if optimum.is_attainable else "upper bound"
     doubt = "" if optimum.converged else " or a little more"
-    if share <= -0.0005:  # Smoothing gives up CLL on the training rows.
-        return f"none of the way from generative to the {goal}, {_nats(optimum.cll)}{doubt}"
-    return f"{share:.1%} of the way from generative to the {goal}, {_nats(optimum.cll)}{doubt}"
+    part = "none" if share <= -0.0005 else f"{share:.1%}"  # Smoothing gives up training CLL.
+    return f"{part} of the way from generative to the {goal}, {_nats(optimum.cll)}{doubt}"
 
 
 def _nats(cll: float) -> str:
