@@ -12,7 +12,6 @@ import importlib
 import sqlite3
 import sys
 from collections.abc import Callable
-from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from pkgutil import resolve_name
 from types import ModuleType
@@ -214,14 +213,21 @@ def moved_classes(old_module: str) -> Callable[[str], Any]:
     return find
 
 
-class _MovedModules(Loader):
-    """An import hook, which Python tries last, that supplies a stand-in for each moved module."""
+class _MovedModules:
+    """An import hook, which Python tries last, that supplies a stand-in for each moved module.
+
+    It is a loader by its methods alone: importing ``importlib.abc`` would slow every start.
+    """
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
         package, _dot, inner = name.partition(".")
         if package == "pymoo_bn" and inner in _MOVED_MODULES:
-            return ModuleSpec(name, self, is_package=True)  # It may have had modules of its own.
+            # A package, since it may have had modules of its own.
+            return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
         return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """Leave it to Python to make the empty module."""
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__getattr__"] = moved_classes(module.__name__)
